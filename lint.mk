@@ -1,8 +1,8 @@
-# `make lint` checks every source file, and `make format` lays the C out. Both need GNU make.
+# `make lint` checks every source file, and `make format` formats the C. Both need GNU make.
 
 EXTRA_DIST += .ci/run .clang-format .clang-tidy .flake8 quickstart tests/check_includes.py
 
-# Found on disk, so that a file which no list names is checked all the same.
+# The files are found on disk, so that a file which no local.mk lists is checked too.
 lint_folders = $(patsubst $(srcdir)/%/local.mk,%,$(wildcard $(srcdir)/*/local.mk))
 lint_find = $(sort $(shell cd $(srcdir) && find $(lint_folders) -type f $(1)))
 lint_c = $(call lint_find,-name '*.c')
@@ -26,7 +26,7 @@ lint-format:
 lint-includes:
 	$(AM_V_GEN)cd $(srcdir) && python3 -B tests/check_includes.py
 
-# Not "-W style", whose verdict depends on which other manual pages are installed.
+# "-W style" is not used, as its warnings depend on which other manual pages are installed.
 lint-man:
 	$(AM_V_GEN)cd $(srcdir) && mandoc -T lint -W warning man/*.[1-8]
 
@@ -37,11 +37,11 @@ lint-python:
 lint-shell:
 	$(AM_V_GEN)cd $(srcdir) && shellcheck $(lint_shell)
 
-# clang-tidy is slow, so each file is a job of its own, and a stamp spares it a second run.
-# The guest's module needs a kernel's headers, and is built with -Werror against those.
+# clang-tidy is slow, so each file is a separate job, with a stamp that saves checking it again.
+# tests/kernel/module needs a kernel's headers, so it is left out, and built with -Werror instead.
 lint-tidy: $(patsubst %.c,tidy/%.ok,$(filter-out tests/kernel/module/%,$(lint_c)))
 
-# How far the analyzer follows one function's paths. Its own default, 225000, takes 3.5 times as
+# How far the static analyzer explores each function. clang's default, 225000, takes 3.5 times as
 # long. Before a release: make clean-lint lint ANALYZER_NODES=225000
 ANALYZER_NODES = 40000
 

@@ -83,7 +83,7 @@ def perform(args: argparse.Namespace, topology: Topology, match: Match, run: Run
 
 
 def compare(args: argparse.Namespace, topology: Topology, matches: list[Match]) -> None:
-    """Runs every manager for the last of `matches`."""
+    """Measures every manager, and adds the results to the last of `matches`."""
     match = matches[-1]
     for manager in [WEFTD, *args.opensm]:
         run, began = Run(manager), time.monotonic()
@@ -105,7 +105,7 @@ def main() -> int:
     matches: list[Match] = []
     try:
         fabrics = [f"{SIZES[size]} --scramble" if size in SIZES else size for size in args.sizes]
-        # All are loaded first, so that a mistake shows before the hour that a run can take.
+        # Load every fabric first, so that a bad file is reported now and not an hour into the run.
         for fabric, topology in [(fabric, load(fabric)) for fabric in fabrics]:
             for name in args.simulators:
                 if name == "weftsim":

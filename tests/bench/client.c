@@ -1,6 +1,7 @@
 /*
- * A bare pipelined client, which shares no code with any manager. Its input is a list of ports.
- *   client check           fails unless each is Active, and each host answers at its LID
+ * The benchmark's MAD client, which shares no code with either subnet manager. It keeps WINDOW
+ * requests outstanding, and reads the list of ports from its standard input.
+ *   client check           fails unless every port is Active, and every host answers at its LID
  *   client smps SECONDS    prints the PortInfo Gets a second that the fabric serves
  *   client paths SECONDS   prints the PathRecords a second that the manager serves
  *   client echoes SECONDS  the same for echo.c in the manager's place, whose answers are empty
@@ -29,10 +30,10 @@ enum {
 	LINK_LOCAL = 0xfe80,
 	DEFAULT_PKEY = 0xffff
 };
-/* DGID, SGID, TClass, NumbPath and P_Key. */
+/* The ComponentMask of IPoIB's PathRecord query: DGID, SGID, TClass, NumbPath and P_Key. */
 enum { AS_IPOIB_ASKS = 1 << 2 | 1 << 3 | 1 << 10 | 1 << 12 | 1 << 13 };
 
-/* As topology.py packs it. Only a host's port has a GUID. */
+/* The input's format, which topology.py writes. The GUID is 0 for a switch's port. */
 static struct port {
 	uint64_t guid;
 	uint8_t number, hops, path[70];
@@ -46,7 +47,10 @@ static struct host {
 static uint32_t port_count, host_count;
 static uint16_t sm_lid;
 
-/* A kind of question. `ask` fills in the nth and returns its DLID; `judge` exits if unhappy. */
+/*
+ * One kind of request. `ask` fills in the nth request and returns its DLID. `check` ends the
+ * program if the response is wrong.
+ */
 struct job {
 	uint8_t class, version;
 	uint16_t attribute;
@@ -135,7 +139,7 @@ static void put_gid(uint8_t *at, const struct host *host)
 	memcpy(at + sizeof(guid), &guid, sizeof(guid));
 }
 
-/* By GID, as hosts ask. For a LID, OpenSM searches all its ports. */
+/* Asks by GID, as hosts do. A query by LID would be unfair to OpenSM, which searches all ports. */
 static uint16_t ask_path(void *mad, uint32_t n)
 {
 	struct umad_sa_packet *query = mad;
@@ -196,7 +200,7 @@ static void receive_one(int fd, const struct job *job, uint32_t sent)
 		job->judge(header, n);
 }
 
-/* Asks `count` questions, or as many as fit in `limit_s`. Returns the answers a second. */
+/* Sends `count` requests, or as many as fit in `limit_s`. Returns the responses per second. */
 static double pipeline(int fd, const struct job *job, uint32_t count, double limit_s)
 {
 	int agent = umad_register(fd, job->class, job->version, 0, NULL);
@@ -250,7 +254,7 @@ static double measure(int fd, const char *what, double limit_s)
 	return pipeline(fd, &paths, UINT32_MAX, limit_s);
 }
 
-/* ibsim's library hangs if a reply meets its exit. */
+/* Drains the responses after a failure: ibsim's library hangs if one arrives during exit(). */
 static void await_replies(int status, void *fd)
 {
 	enum { QUIET_MS = 200 };

@@ -1,4 +1,4 @@
-"""A subnet manager under the tap, watched from outside."""
+"""Starts weftd or OpenSM with tap.so preloaded, and measures its SMPs, CPU time and memory."""
 import ctypes
 import json
 import re
@@ -16,8 +16,8 @@ OPENSM_FLAGS: dict[str, list[str]] = {
     "default": [], "default-16": ["--maxsmps", "16"],
     "ftree": ["-R", "ftree"], "ftree-16": ["-R", "ftree", "--maxsmps", "16"],
     "nue": ["-R", "nue", "--maxsmps", "16"], "dfsssp": ["-R", "dfsssp", "-Q", "--maxsmps", "16"]}
-# ibsim forgets what is written to these fields. Unless OpenSM wants the values that ibsim shows,
-# it writes them again in each sweep, as it would not on hardware.
+# ibsim ignores Sets of these PortInfo fields. Unless OpenSM is configured with what ibsim
+# reports, OpenSM sets the fields again in each sweep, which it would not do on hardware.
 OPENSM_ON_IBSIM = {"force_link_speed": "0", "force_link_speed_ext": "0", "force_link_width": "0",
                    "local_phy_errors_threshold": "0", "m_key_lease_period": "4089",
                    "overrun_errors_threshold": "0", "part_enforce": "off", "subnet_timeout": "31"}
@@ -42,7 +42,7 @@ class Tally(NamedTuple):
 
 
 def cpu_clock(pid: int) -> int:
-    """Exact, where /proc counts hundredths of a second."""
+    """Returns the ID of a process's CPU clock, which is finer than the 10 ms of /proc."""
     clock = ctypes.c_int()
     if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
         raise BenchError("the manager has no processor clock")
@@ -66,7 +66,7 @@ class Contender:
             argv = [str(OPENSM), "-F", "config", "-f", "opensm.log", "-d2", *OPENSM_FLAGS[name]]
             if isinstance(sim, Ibsim):
                 config.write_text("".join(f"{k} {v}\n" for k, v in OPENSM_ON_IBSIM.items()))
-        # With a simulated GUID, a manager that misses the simulator finds no port to take over.
+        # Naming the simulated port's GUID keeps the manager off a real port if the preload fails.
         argv += ["--guid", hex(topology.port_guids[topology.manager_host, 1])]
         argv, env = sim.on(topology.manager_host, argv, str(HELPERS / "tap.so"))
         env |= {"WEFT_BENCH_TAP": str(self.tap), "OSM_CACHE_DIR": str(sim.dir),
@@ -107,7 +107,7 @@ class Contender:
                                         *words]))
 
     def stop(self) -> None:
-        """Gently, since ibsim goes on passing requests to a manager that was killed."""
+        """Uses SIGTERM, since ibsim goes on delivering requests to a manager that was killed."""
         self.process.terminate()
         try:
             self.process.wait(STOP_S)
@@ -115,7 +115,7 @@ class Contender:
             raise BenchError(f"the manager did not stop in {STOP_S} s") from None
 
     def settle(self, awaited: str) -> Tally:
-        """Waits for the counter `awaited` to leave 0, and then for the manager to rest."""
+        """Waits for the counter `awaited` to leave 0, and then for the manager to go idle."""
         calm_since, seen, cpu_s = time.monotonic(), self.tally(), self.cpu_s()
         while time.monotonic() - calm_since < QUIET_S:
             time.sleep(POLL_S)
@@ -129,6 +129,6 @@ class Contender:
         return self.sim.log(self.log_name).splitlines()
 
     def engine(self) -> str:
-        """The engines that really routed, since either manager may fall back to another."""
+        """Reads from the log which engines ran, since either manager may fall back to another."""
         found = re.findall(r"(\w+) tables configured|routed by (\w+)", "\n".join(self.log()))
         return ", then ".join(dict.fromkeys(map("".join, found))) or "unknown"

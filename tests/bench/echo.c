@@ -1,6 +1,6 @@
 /*
- * Stands in a manager's place and sends each SA request straight back, which shows how many a
- * simulator can carry. It prints a line when it is ready, and runs until it is killed.
+ * Runs in place of a subnet manager and returns each SA request as its response, which measures how
+ * many requests a simulator can carry. Prints a line when ready, and runs until it is killed.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -12,12 +12,12 @@
 
 enum { MAD_BYTES = 256, METHOD_WORDS = 16 / sizeof(long) };
 
-/* ibsim passes requests only to the program that holds this file. */
+/* ibsim delivers requests only to the program that has the port's issm device open. */
 static void claim_issm(int fd)
 {
 	char path[PATH_MAX];
 
-	/* The claim raises a trap, and ibsim's library crashes if its class has no agent. */
+	/* Setting IsSM sends a trap, and ibsim's library crashes if no agent takes that class. */
 	if (umad_register(fd, UMAD_CLASS_SUBN_LID_ROUTED, 1, 0, NULL) < 0)
 		errx(1, "cannot register for traps");
 	if (umad_get_issm_path(NULL, 0, path, sizeof(path)) < 0 || open(path, O_RDWR) < 0)

@@ -1,4 +1,4 @@
-"""What has been measured, and the ratios between the figures."""
+"""The benchmark's results: each manager's figures, and the ratios between them."""
 from dataclasses import dataclass, field
 from statistics import median
 
@@ -34,7 +34,7 @@ MORE_IS_BETTER = ("paths_per_s", "sa_paths_per_s", "bare_smps_per_s")
 
 @dataclass
 class Run:
-    """`samples` holds only those that passed their check, and `figures` their medians."""
+    """One manager's results: the samples that passed their check, and their medians."""
 
     manager: str
     engine: str = ""
@@ -53,7 +53,7 @@ class Run:
 
 
 class Floor(Run):
-    """Its figures are the best samples, since a disturbed one would flatter the managers."""
+    """The simulator's own limit. Takes the best sample, as a slow floor flatters the managers."""
 
     def choose(self, key: str) -> float:
         return (max if key in MORE_IS_BETTER else min)(self.samples[key])
@@ -79,7 +79,7 @@ class Match:
         return ours, theirs[-1 if key in MORE_IS_BETTER else 0] if theirs else None
 
     def gain(self, key: str) -> float | None:
-        """Above 1 where weftd is better."""
+        """The factor by which weftd beats OpenSM's best variant; below 1 if weftd is worse."""
         ours, theirs = self.pair(key)
         if not ours or not theirs:
             return None

@@ -8,7 +8,7 @@ EXTRA_DIST += tests/bench/bench.py tests/bench/client.c tests/bench/contenders.p
 check_PROGRAMS += tests/bench/sa_rate
 tests_bench_sa_rate_LDADD = $(WEFT_LIBS)
 
-# These run beside or inside OpenSM, and so are never sanitized.
+# These helpers run beside OpenSM or are preloaded into it, so they are built without sanitizers.
 BENCH_TOOLS = tests/bench/client tests/bench/echo tests/bench/tap.so
 BENCH_COMPILE = $(CC) -std=gnu17 -O2 -pthread -D_GNU_SOURCE $(WARNINGS) $(UMAD_CFLAGS)
 check_DATA = $(BENCH_TOOLS)

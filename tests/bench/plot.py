@@ -1,4 +1,4 @@
-"""The main figures as SVG: a panel for each, and in it a row of marks for each match."""
+"""Draws the main figures as SVG: a panel for each figure, with a row for each fabric."""
 import math
 from html import escape
 

@@ -1,4 +1,4 @@
-"""The figures as Markdown and JSON, and the files that hold them."""
+"""Writes the benchmark's results as Markdown, JSON and SVG."""
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -31,7 +31,7 @@ def table(match: Match) -> str:
 
 
 def growth(matches: list[Match]) -> str:
-    """By what factors weftd's costs grow up to the largest fabric, beside that of the tables."""
+    """Compares the growth of weftd's costs, up to the largest fabric, with that of the LFTs."""
     rows = []
     for small in matches:
         large = max((match for match in matches if match.simulator == small.simulator),

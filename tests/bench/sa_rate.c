@@ -17,9 +17,9 @@
 #include "util/alloc.h"
 #include "util/rng.h"
 
-/* Requests between two runs of the SA, as when weftd's port hands over a batch. */
+/* The requests between two calls of sa_run(), like one batch from weftd's umad reader. */
 enum { BATCH = 64 };
-/* Offsets in a PathRecord. The SA's own table of them is not trusted here. */
+/* Offsets in a PathRecord, written out so that a mistake in the SA's own table would show. */
 enum { DGID = 8, SGID = 24, DLID = 40, SLID = 42, NUMB_PATH = 49, PKEY = 50, MTU = 54, RATE = 55 };
 enum { REVERSIBLE = 0x80, CODE_MASK = 0x3f, DEFAULT_PKEY = 0xffff };
 
@@ -34,7 +34,7 @@ struct driver {
 	struct host *hosts;
 	uint32_t host_count;
 	struct rng rng;
-	const struct host *from, *to; /* Of the request in hand. */
+	const struct host *from, *to; /* The two ends of the path that is being asked for. */
 	uint64_t answers;
 };
 
@@ -111,7 +111,7 @@ static double measure(struct driver *driver, double limit_s)
 	return (double)driver->answers / elapsed_s;
 }
 
-/* The fabric as a sweep would publish it. */
+/* Assigns LIDs and routes, and returns the view that a sweep would publish. */
 static struct view *bring_up(const char *path, const char *engine)
 {
 	struct error error;

@@ -1,4 +1,4 @@
-"""The two simulators behind one interface. What they start ends with the given ExitStack."""
+"""ibsim and weftsim behind one interface. Their processes end when the given ExitStack closes."""
 import glob
 import lzma
 import os
@@ -34,12 +34,12 @@ def guid(node: str) -> str:
 
 
 class Simulator(ABC):
-    """`changed_ns` is when the last change was handed to it. The fabric is in the file `fabric`."""
+    """`changed_ns` is the time of the last command. The topology is in the file `fabric`."""
 
     def __init__(self, stack: ExitStack, fabric: bytes) -> None:
         self.stack, self.changed_ns = stack, 0
         self.dir = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="weftbench")))
-        # The tap comes before a sanitizer's library, which is safe as it wraps no allocator.
+        # tap.so is loaded before ASan's runtime, which is safe as tap.so wraps no allocator.
         self.env = {"PATH": PATH, "IBSIM_SOCKNAME": self.dir.name,
                     "ASAN_OPTIONS": "verify_asan_link_order=0",
                     "WEFTSIM_SOCKET": str(self.dir / "sim.sock")}
@@ -68,15 +68,15 @@ class Simulator(ABC):
 
     @abstractmethod
     def on(self, host: str, argv: list[str], preload: str = "") -> tuple[list[str], dict[str, str]]:
-        """The command and environment that run a program on a host."""
+        """Returns the command and environment that run a program on a host."""
 
     @abstractmethod
     def pull(self, end: End) -> None:
-        """Takes a cable out."""
+        """Unplugs the cable at this port."""
 
     @abstractmethod
     def mend(self, end: End) -> None:
-        """Puts it back."""
+        """Plugs the cable at this port in again."""
 
     @abstractmethod
     def power_off(self, host: str) -> None:
@@ -84,11 +84,11 @@ class Simulator(ABC):
 
     @abstractmethod
     def power_on(self, host: str) -> None:
-        """Its link comes back."""
+        """The host's link comes up again."""
 
 
 def as_in_ibsim(topology: Topology) -> Topology:
-    """It knows no speed above HDR, and counts port GUIDs up from the node's."""
+    """ibsim has no speed above HDR, and makes a port's GUID from the node GUID and port number."""
     seen = Topology(re.sub(r"x[NX]DR$", "xHDR", topology.text, flags=re.M))
     seen.port_guids = {(node, port): int(guid(node), 16) + port for node, port in seen.port_guids}
     return seen
@@ -143,7 +143,7 @@ class Weftsim(Simulator):
             raise BenchError(self.log("sim.log").strip())
 
     def command(self, *words: str) -> None:
-        """As the program weftsim would, but that takes as long to start as a repair does."""
+        """Talks to the server directly, as starting weftsim would take as long as a repair."""
         ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with (ours, theirs, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as server,
               open(os.memfd_create("words"), "wb", buffering=0) as body):
@@ -181,7 +181,7 @@ def decompress(path: str) -> bytes:
 
 
 def load(fabric: str) -> Topology:
-    """A shape or a topology file. weftsim reads either, and writes it in one plain form."""
+    """Has weftsim read a shape or a topology file, and save it in the form that Topology reads."""
     with ExitStack() as stack:
         if fabric.endswith(".xz"):
             sim = Weftsim(stack, decompress(fabric))
@@ -189,6 +189,6 @@ def load(fabric: str) -> Topology:
             sim = Weftsim(stack, b"", shape=os.path.abspath(fabric) if os.path.exists(fabric)
                           else fabric)
         text = sim.run([sim.program, "save"])
-    # With a capture's LIDs, ibsim's ports would not start cold.
+    # Clear the LIDs of a capture: ibsim would give them to the ports, and the start must be cold.
     return Topology(re.sub(r'(# |" |port 0 )lid \d+( lmc \d+)?',
                            lambda found: f"{found[1]}lid 0{' lmc 0' if found[2] else ''}", text))

@@ -1,4 +1,4 @@
-"""The work that every manager is given. A step yields a sample each time it is asked."""
+"""The benchmark's steps, which are the same for every manager. Each is a generator of samples."""
 import itertools
 import time
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ class Settings:
 
 
 def phases(names: list[str], *marks_ns: int) -> Figures:
-    """The seconds from each mark to the next. A mark that was never set is 0."""
+    """Returns the seconds between successive timestamps. A timestamp of 0 makes an empty phase."""
     return {name: (max(marks_ns[:n + 1]) - max(marks_ns[:n])) / 1e9
             for n, name in enumerate(names, 1)}
 
@@ -57,7 +57,7 @@ class Trial:
         return float(self.client(job, str(self.settings.rate_s), hosts_only=job != "smps"))
 
     def until_up(self, awaited: str) -> Tally:
-        """The tally once the fabric passes the check, with no Set during or after that."""
+        """Returns the SMP counts once `client check` passes with no Set sent meanwhile."""
         failures = 0
         while True:
             before = self.manager.settle(awaited)
@@ -72,14 +72,14 @@ class Trial:
                 return before
 
     def start_floor(self) -> Samples:
-        """Before the start."""
+        """The least time that a cold start could take. Runs before the manager is started."""
         needed = self.topology.needed_smps()
         while True:
             rate = self.rate("smps")
             yield {"bare_smps_per_s": rate, "start_smps": needed, "start_s": needed / rate}
 
     def paths_floor(self) -> Samples:
-        """Last, as it takes the manager's place."""
+        """The most SA requests that the simulator carries. Runs last, as it stops the manager."""
         self.manager.stop()
         argv, env = self.sim.on(self.topology.manager_host, [str(HELPERS / "echo")])
         echo = self.sim.spawn(argv, env, "echo.log", talk=True)
@@ -104,7 +104,7 @@ class Trial:
         yield figures
 
     def route(self) -> Samples:
-        """OpenSM's figure comes with its start."""
+        """For weftd only. OpenSM's routing time is the longest pause in its cold start."""
         while self.name == WEFTD:
             plan = self.manager.weftctl("plan", "fabric", "--routing", self.settings.routing)
             yield {"route_s": plan["route_us"] / 1e6}
@@ -157,6 +157,6 @@ class Trial:
                              "cable_gets": tally.gets_to_last_set, "cable_sets": tally.sets}
 
 
-# The cable comes last, since it stays out.
+# The step `cable` comes last, because it leaves a cable unplugged.
 STEPS = {"start": Trial.start, "route": Trial.route, "paths": Trial.paths, "sa": Trial.sa,
          "idle": Trial.idle, "host": Trial.host, "cable": Trial.cable}

@@ -17,11 +17,11 @@
 #include <time.h>
 #include <unistd.h>
 
-/* The reader zeroes it between steps, while the manager is at rest. */
+/* The benchmark zeroes these counters between its steps, while the manager is idle. */
 struct port_totals {
 	_Atomic uint64_t gets, sets, table_sets, gets_to_last_set;
 	_Atomic uint64_t first_table_ns, last_table_ns, last_set_ns;
-	/* Up to the first table write, of the SMPs that leave the host. */
+	/* These stop at the first Set of an LFT block, and ignore SMPs for the local port. */
 	_Atomic uint64_t last_node_info_ns, last_get_ns, last_smp_ns, longest_pause_ns;
 };
 
@@ -87,7 +87,7 @@ static void count(const struct umad_smp *smp)
 	if ((!directed && smp->mgmt_class != UMAD_CLASS_SUBN_LID_ROUTED) ||
 	    (smp->method != UMAD_METHOD_GET && smp->method != UMAD_METHOD_SET))
 		return;
-	/* weftd polls its own port in every phase. */
+	/* weftd polls its own port all the time, so those SMPs do not show where a phase ends. */
 	if (!tally->table_sets && (!directed || smp->hop_cnt))
 		mark_phase(smp);
 	if (smp->method == UMAD_METHOD_GET)

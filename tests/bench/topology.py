@@ -1,4 +1,4 @@
-"""A fabric: its cables, the places where things happen, and the least work it needs."""
+"""A fabric's cables, the hosts and cables that the steps use, and the fewest SMPs for a start."""
 import re
 import struct
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ End = tuple[str, int]
 
 
 class BenchError(Exception):
-    """A run cannot go on. Other runs can."""
+    """Ends one manager's run. The benchmark goes on with the next manager."""
 
 
 def is_switch(node: str) -> bool:
@@ -38,7 +38,7 @@ class Topology:
                 if not is_switch(node):
                     self.port_guids[node, int(cable[1])] = int(cable[2], 16)
         self.switches = list(filter(is_switch, self.cables))
-        # Where programs can run: ibsim attaches them to port 1.
+        # ibsim attaches programs to port 1, so only HCAs cabled there alone can run them.
         self.hosts = [node for node in adapters if list(self.cables[node]) == [1]]
         if len(self.hosts) < 4 or len(self.switches) < 2:
             raise BenchError("the fabric needs 2 switches, and 4 hosts with only port 1 cabled")
@@ -49,12 +49,12 @@ class Topology:
         return len(self.port_guids) + len(self.switches)
 
     def hosts_to_reboot(self) -> list[str]:
-        """From the last backwards."""
+        """Every host but the manager's and the client's, the last first."""
         return [host for host in reversed(self.hosts)
                 if host not in (self.manager_host, self.client_host)]
 
     def cables_to_pull(self) -> Iterator[End]:
-        """An uplink of each leaf that can do without it, from the middle host's onwards."""
+        """Yields one uplink of each leaf, starting mid-fabric, unless it would cut a switch off."""
         middle = len(self.hosts) // 2
         for leaf in dict.fromkeys(self.cables[host][1][0]
                                   for host in self.hosts[middle:] + self.hosts[:middle]):
@@ -97,7 +97,7 @@ class Topology:
         return self.port_lists[pulled, hosts_only]
 
     def needed_smps(self) -> int:
-        """For a cold start; doc/performance.md explains the terms."""
+        """The fewest SMPs that a cold start needs; doc/performance.md explains the terms."""
         nodes, switches = len(self.cables), len(self.switches)
         ends = sum(map(len, self.cables.values()))
         blocks = self.lid_count() // LIDS_PER_BLOCK + 1

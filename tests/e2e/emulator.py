@@ -1,4 +1,4 @@
-"""A weftsim server that ends with its test."""
+"""Runs weftsim for a test, and programs on its hosts. The server ends with the test."""
 import json
 import subprocess
 import unittest
@@ -11,7 +11,7 @@ WEFTSIM = BUILD / "weftsim"
 
 
 class Emulator(Machine):
-    """`devices` are the options of exec for every program that runs on it."""
+    """`fabric` are the arguments of `weftsim serve`, and `devices` the options of each `exec`."""
 
     def __init__(self, test: unittest.TestCase, *fabric: str, devices: tuple[str, ...] = ()):
         super().__init__(test)
@@ -47,7 +47,7 @@ class Emulator(Machine):
         return json.loads(done.stdout)
 
     def tool(self, *argv: object, host: str = "h00000") -> str:
-        """The output of a program that must succeed."""
+        """Runs a program on a host, asserts that it succeeds, and returns its output."""
         done = self.weftsim("exec", *self.devices, host, *map(str, argv))
         assert done.returncode == 0, f"{argv} failed: {done.stdout}{done.stderr}"
         return done.stdout

@@ -18,7 +18,7 @@ class Node:
 
 
 class Topology:
-    """A node's name is also its description. ibsim attaches clients to the first by default."""
+    """A node's name is its NodeDescription. By default, ibsim runs programs on the first node."""
 
     def __init__(self) -> None:
         self.nodes: dict[str, Node] = {}
@@ -34,7 +34,7 @@ class Topology:
         return self._add(name, True, ports)
 
     def cable(self, near: str, far: str) -> None:
-        """Joins the lowest free port of each; they may be one switch."""
+        """Cables the lowest free ports of two nodes. Name a switch twice for a loopback cable."""
         near_port = self.nodes[near].free_port()
         self.nodes[near].links[near_port] = (far, 0)
         far_port = self.nodes[far].free_port()

@@ -1,4 +1,4 @@
-"""What infiniband-diags see in a simulated fabric. Nothing here asks weftd."""
+"""Checks a simulated fabric's links, LIDs and routes with infiniband-diags, and never weftd."""
 import graphlib
 import re
 
@@ -11,7 +11,7 @@ CABLE = re.compile(r"^(CA|SW) +(\d+) +(\d+) \S+ .* - (?:CA|SW) +\d+ +(\d+) \S+ "
 
 
 def field(output: str, name: str) -> str:
-    """A value that smpquery or saquery printed."""
+    """Returns the value of a field in the output of smpquery or saquery."""
     found = re.search(rf"^\s*{name}:?\.+(.*)$", output, re.M)
     assert found, f"no {name} in {output}"
     return found[1].strip()
@@ -47,7 +47,7 @@ class Survey:
         return {int(lid, 16): int(port) for lid, port in rows}
 
     def lanes(self, out: Port) -> dict[int, int]:
-        """The VL on which SL 0 leaves a switch's port, by the port where it came in."""
+        """Maps each input port to the VL on which SL 0 leaves by the port `out`."""
         table = self.tool("smpquery", "sl2vl", self.lids[out[0], 0], out[1])
         return {int(port): int(vl)
                 for port, vl in re.findall(r"in +(\d+), out +\d+: \| *(\d+)", table)}
@@ -57,7 +57,7 @@ class Survey:
         assert states == ["Active"] * len(self.peers), f"link states: {states}"
 
     def check_routes(self, lmc: int) -> None:
-        """Every switch reaches every LID, and no cycle of links and VLs waits on itself."""
+        """Asserts that every switch reaches every LID, and that there is no credit loop."""
         tables = {name: self.table(name) for name, port in self.lids if port == 0}
         lanes = {out: self.lanes(out) for out, far in self.peers.items()
                  if out[0] in tables and far[0] in tables}
@@ -84,7 +84,7 @@ class Survey:
 
 
 def healthy(sim: Simulator, cables: int, lmc: int = 0, host: str = "host0") -> Survey:
-    """Raises AssertionError unless that many cables are Active and soundly routed."""
+    """Raises AssertionError unless `cables` links are Active and pass check_routes()."""
     survey = Survey(sim, host)
     assert len(survey.peers) == 2 * cables, f"{len(survey.peers)} cable ends"
     survey.check_links()

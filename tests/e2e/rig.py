@@ -1,4 +1,4 @@
-"""Runs the built programs, alone or on a fabric in ibsim. Everything ends with its test."""
+"""Runs the built programs, with no fabric or on ibsim. Every process ends with its test."""
 import glob
 import json
 import os
@@ -21,7 +21,7 @@ BUILD = Path(os.environ.get("WEFT_BUILD_DIR", ".")).resolve()
 TOOLS = Path(os.environ.get("WEFT_TOOLS_DIR", BUILD / "tools")).resolve()
 TOOLS_ENV = {"LD_LIBRARY_PATH": str(TOOLS / "lib")}
 DEADLINE_S = 60
-# Given to every weftd that runs outside ibsim, so that no test can take over a real subnet.
+# Given to every weftd that runs on no simulator, so that no test can take over a real subnet.
 NO_PORT = ("--port", "absent0:1")
 
 T = TypeVar("T")
@@ -98,7 +98,7 @@ class Simulator(Machine):
         self._read_to_prompt()
 
     def environment(self, host: str) -> dict[str, str]:
-        # The library wraps no allocator, so it may come before the sanitizer's.
+        # ibsim's library wraps no allocator, so it may be loaded before ASan's runtime.
         asan = f"verify_asan_link_order=0:suppressions='{HERE}/asan.supp'"
         return dict(self.env, SIM_HOST=host, LD_PRELOAD=self.library,
                     ASAN_OPTIONS=self.env.get("ASAN_OPTIONS", "") + ":" + asan)
@@ -121,16 +121,16 @@ class Simulator(Machine):
         self._read_to_prompt()
 
     def tool(self, *argv: object, host: str = "host0") -> str:
-        """The output of a diagnostic that must succeed."""
+        """Runs a program on a host, asserts that it succeeds, and returns its output."""
         done = self.run(*map(str, argv), host=host)
         assert done.returncode == 0, f"{argv} failed: {done.stdout}{done.stderr}"
         return done.stdout
 
 
 class Daemon:
-    """A weftd. One that starts later on the same host finds this one's state and files.
+    """A running weftd. Daemons on the same host share a directory, so the state outlasts each.
 
-    If it still runs when its test ends, it must stop cleanly.
+    If weftd is still running when its test ends, it must stop cleanly on SIGTERM.
     """
 
     def __init__(self, machine: Machine, *flags: str, host: str = "host0", config: str = "",

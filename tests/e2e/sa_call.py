@@ -15,7 +15,7 @@ lid, method, attribute, key, mask = (int(word) for word in sys.argv[1:6])
 fd = os.open(UMAD, os.O_RDWR)
 request = struct.pack(">4B4xQH6x12xQ4xQ", 1, SA, 2, method, 1, attribute, key, mask)
 address = bytearray(header(register(fd, SA, version=2, rmpp=1), 5000, lid, qpn=1))
-# As the kernel does, it takes the default partition's key, wherever that is in the table.
+# Send with the default partition's P_Key, at whatever index it is, as the kernel's SA client does.
 struct.pack_into("=H", address, PKEY_INDEX, next(
     index for index in range(128)
     if int((PORT / f"pkeys/{index}").read_text(), 16) & 0x7FFF == 0x7FFF))

@@ -1,4 +1,4 @@
-"""`weftctl audit` on fabrics that a manager runs, that one has spoilt, and that have none."""
+"""`weftctl audit` on fabrics with a manager, with tables that were spoilt, and with no manager."""
 import json
 import re
 import unittest
@@ -6,7 +6,7 @@ import unittest
 from emulator import Emulator
 from rig import BUILD, Daemon, Machine, wait_for
 
-# Ports 3 and 4 of a leaf lead to the spines, and port n + 1 of those to leaf n.
+# Ports 3 and 4 of a leaf lead to the spines, and port n + 1 of a spine leads to leaf n.
 TREE = "tree:2,4,2"
 AUDITOR = "h00005"
 
@@ -49,7 +49,7 @@ class Audit(unittest.TestCase):
         done = self.run_audit()
         self.assertIn("84 followed: no hole, no credit loop", done.stdout)
         self.assertIn("reading tables: 6 switches, 8 hosts", done.stderr)
-        self.assertEqual(self.sim.ask("stats")["traps"], 0)  # Setting IsSM would send one.
+        self.assertEqual(self.sim.ask("stats")["traps"], 0)  # Setting IsSM would send a trap.
 
     def test_a_credit_loop_is_found_beside_a_hole(self):
         self.serve()

@@ -1,4 +1,4 @@
-"""The fabric, the port and the managers change under a running weftd."""
+"""weftd on ibsim, while cables, switches, hosts and other managers come and go."""
 import shutil
 import unittest
 
@@ -7,7 +7,7 @@ from judge import Survey, healthy
 from rig import Daemon, Simulator, wait_for
 
 CABLES = 12
-# No light sweep comes in time, so what is repaired was repaired after a trap.
+# With no light sweep during the test, only a trap can lead to a repair.
 TRAPS_ONLY = "sweep_interval_s: 3600\n"
 
 
@@ -44,7 +44,7 @@ class Changes(unittest.TestCase):
         for host in ("host2", "host5"):
             self.sim.console(f'Clear "{host}"')
         daemon.wait_until_up(hosts=4)
-        # The later one comes first, so the lowest free LID is not the answer.
+        # The hosts return in reverse order, so handing out the lowest free LID would swap theirs.
         for hosts, host in enumerate(("host5", "host2"), start=5):
             self.sim.console(f'ReLink "{host}"')
             daemon.wait_until_up(hosts=hosts)
@@ -87,7 +87,7 @@ class Changes(unittest.TestCase):
         daemon = Daemon(self.sim)
         wait_for("the reason", lambda: "ibsim0:1 has no link" in daemon.ask("status")["reason"])
         self.sim.console('ReLink "host0"')
-        # ibsim's sysfs is a snapshot, so the kernel's part is ours.
+        # ibsim writes its sysfs files only once, so the test updates them as the kernel would.
         state, = daemon.dir.glob("sys-*/sys/class/infiniband/ibsim0/ports/1/phys_state")
         state.write_text("5: LinkUp\n")
         daemon.wait_until_up(hosts=6)

@@ -27,7 +27,7 @@ class Counters(unittest.TestCase):
         self.assertRegex(daemon.ctl("counters", "leaf0:3").stdout, r"symbol_errors +40000")
         wait_for("the traffic", lambda: "4.4 TB" in daemon.ctl("counters", "leaf1").stdout)
 
-        # The 16 bits would not hold the sum, had they not been cleared.
+        # The sum overflows the 16-bit SymbolErrorCounter, unless weftd has cleared the counter.
         daemon.stop()
         sim.ask("errors", "leaf0:3", "SymbolErrorCounter", "30000")
         daemon = Daemon(sim, host="h00000", config=OFTEN)

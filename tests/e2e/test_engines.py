@@ -13,7 +13,7 @@ EX_CONFIG = 78
 
 
 def plug_in(body, version="WEFT_ENGINE_VERSION"):
-    """The example, with `body` run after it has routed."""
+    """Returns the source of the example plug-in, changed to run `body` after it has routed."""
     return EXAMPLE.replace("weft_engine weft_engine =", "weft_engine unused =") + f"""
         static int amend(const struct weft_fabric *fabric, struct weft_routes *routes)
         {{

@@ -9,7 +9,7 @@ from rig import DEADLINE_S, Daemon, needs, wait_for
 HOSTS, SWITCHES = 6, 5
 FIRST, SECOND, THIRD = "h00000", "h00005", "h00002"
 DISABLE, STAND_BY = 3, 4  # Modifiers of Set(SMInfo).
-# No master is deposed for silence in time, so a takeover has followed from evidence.
+# The master never times out during a test, so a standby must find out that the master has gone.
 EVIDENCE_ONLY = "master_timeout_s: 3600\n"
 
 
@@ -56,7 +56,7 @@ class Failover(unittest.TestCase):
         return {line.split()[3]: int(line.split()[1]) for line in lines}
 
     def wait_for_one_master(self, host, *standbys):
-        """Asks the managers over the wire, and a host for whom it follows."""
+        """Checks each manager's SMInfo, and the MasterSMLID of a host that runs no manager."""
         def sminfo(*words):
             return self.sim.tool("sminfo", *words, host="h00003")
 
@@ -208,7 +208,7 @@ class Failover(unittest.TestCase):
         def order(modifier):
             self.sim.tool("sminfo", "--state", 3, standby.ask("status")["lid"], modifier)
 
-        master = self.start(FIRST, 9, "sm_key: 0\n")  # The one that sminfo sends.
+        master = self.start(FIRST, 9, "sm_key: 0\n")  # sminfo sends the SM_Key 0.
         master.wait_until_up()
         standby = self.start(SECOND, 3, "sm_key: 0\n")
         self.wait_for_standbys(master, SECOND)

@@ -1,4 +1,4 @@
-"""The manual's examples, run as they are printed, and its links."""
+"""Runs the manual's examples as they are printed, and checks the manual's links."""
 import os
 import re
 import shlex
@@ -12,10 +12,10 @@ from rig import BUILD, DEADLINE_S, HERE, Daemon, Machine, end, wait_for
 TOP = HERE.parent.parent
 PAGES = [TOP / "README.md", *sorted(TOP.glob("doc/*.md"))]
 MAN_PAGES = sorted(TOP.glob("man/*.[1-8]"))
-# Its steps need OpenSM, and test_migrate.py takes them.
+# This page's examples need OpenSM, so test_migrate.py covers them instead.
 MIGRATING = TOP / "doc/migrating.md"
 PROGRAMS = ("weftctl", "weftd", "weftsim", "cc", "ibnetdiscover")
-# For what would take too long, or is not in the test's folder or on its host.
+# Replacements for words in the examples that would take too long, or name what the test lacks.
 STAND_INS = {"--duration 30s": "--duration 1s", "/etc/weft/node-name-map": "names",
              "--port mlx5_1:1": "--port mlx5_0:1",
              "backup --state-dir /var/lib/weft": "backup --state-dir restored"}
@@ -37,7 +37,7 @@ def fenced(page, language):
 
 
 def displays(page):
-    """The blocks of a manual page that are set apart, without mdoc's escapes."""
+    """Returns the .Dl and .Bd -literal blocks of a man page, without mdoc's escapes."""
     found = re.findall(r"^\.Dl (.*?\n)|^\.Bd -literal.*?\n(.*?)^\.Ed", text_of(page), re.M | re.S)
     return ["".join(parts).replace(r"\(aq", "'").replace(r"\(dq", '"').replace(r"\-", "-")
             .replace(r"\&", "") for parts in found]
@@ -54,7 +54,7 @@ def commands(page):
 
 
 def cluster(test):
-    """A capture that has the nodes of the examples."""
+    """Returns a topology with the node names that the examples use."""
     saved = Emulator(test, "tree:18,14,6").weftsim("save").stdout
     return re.sub(r"\bh00(\d\d\d)\b", r"node\1", saved)
 
@@ -81,7 +81,7 @@ class Reader:
         assert done.returncode == comment.startswith("fails"), f"{line}\n{done.stdout}{done.stderr}"
 
     def start(self, words):
-        """A reader would look at its output before going on."""
+        """Starts a background command and, as a person would, waits for its output."""
         log = self.machine.dir / f"{os.urandom(4).hex()}.log"
         with log.open("wb") as file:
             process = subprocess.Popen(["bash", "-c", f"exec {words}"], env=self.env,
@@ -94,7 +94,7 @@ class Reader:
 
 class Examples(unittest.TestCase):
     def live_fabric(self):
-        """A reader on the master's host, in a subnet that has a standby too."""
+        """Returns a Reader on the master's host, in a subnet that also has a standby."""
         capture = Machine(self).dir / "cluster.topo"
         capture.write_text(cluster(self))
         fabric = Emulator(self, str(capture), "--training", "0")

@@ -127,7 +127,7 @@ class OnFabric(unittest.TestCase):
 
     def test_export(self):
         self.start()
-        # The switch of h00003 has the first turn, since "<script>" on it sorts first.
+        # The hosts on h00003's leaf come first, because the name "<script>" there sorts first.
         names = [f"h{i:05}" for i in (3, 0, 1, 2, 6, 7, 8, 9, 10, 11)]
         self.assertEqual(self.export("hosts").split(), names)
         self.assertIn("name no host: 2,", self.daemon.ctl("export", "hosts").stderr)

@@ -14,7 +14,8 @@ SET, GET_TABLE, DELETE, GUID_INFO, MCMEMBER = 2, 0x12, 0x15, 0x30, 0x38
 PREFIX, ALIAS, M_KEY = 0xFE80 << 48, 0x0200000000ABCDEF, 0x5EC2E75EC2E7
 MTU_2048, RATE_10 = 0x84, 0x83  # With the selector "exactly".
 SA_CALL = Path(__file__).resolve().with_name("sa_call.py")
-# Of a partition that weftd's port is not in, only the groups with a foreseeable MGID are kept.
+# OpenSM hides a partition's groups from a standby outside it. Only groups whose MGID weftd can
+# predict keep their MLIDs, and IPv6 solicited-node groups are not among those.
 BLUE_SOLICITED_NODE = bytes.fromhex("ff12601b8020000000000001ff")
 FILES = ["guid2lid", "guid2mkey", "neighbors", "opensm-sa.dump", "opensm-subnet.lst",
          "opensm.fdbs", "opensm.mcfdbs", "opensm-sl2vl.dump"]
@@ -25,7 +26,7 @@ LINK_END = (r"\{ (?:SW|CA|CA-SM) Ports:\w\w SystemGUID:\w{16} NodeGUID:\w{16} Po
 
 
 class Site(unittest.TestCase):
-    """Asks the fabric itself, and never a manager's files."""
+    """Helpers that query the fabric itself, and never a manager's files."""
     observer = "h00001"
 
     def serve(self, fabric="tree:2,3,2"):
@@ -42,7 +43,7 @@ class Site(unittest.TestCase):
         return int(re.search(which + r" lid: (\d+)", self.tool("ibstat", host=host))[1])
 
     def cable_ends(self):
-        """Each port with a cable: its kind, LID, number and GUID, and its peer's last two."""
+        """Lists each cabled port's node type, LID, number and GUID, and peer's number and GUID."""
         found = re.findall(r"(?m)^(\w\w) +(\d+) +(\d+) 0x(\w+) \w+ \S+ - \w\w +\d+ +(\d+) 0x(\w+)",
                            self.tool("ibnetdiscover", "-p"))
         return [(kind, int(lid), int(port), int(guid, 16), int(far_port), int(far, 16))
@@ -64,7 +65,7 @@ class Site(unittest.TestCase):
         return bytes.fromhex(words[1])
 
     def join(self, host, group, pkey=0xFFFF, method=SET, guid=None):
-        """As an application, which does not join again when it is asked to. Returns the MLID."""
+        """Joins like an application that ignores ClientReregister. Returns the MLID."""
         record = struct.pack(">QQQQI2xBBHBxIB", 0xFF15 << 48, group, PREFIX,
                              guid or self.guid(host), 7, MTU_2048, 0, pkey, RATE_10, 0, 0x51)
         return struct.unpack_from(">H", self.call(host, method, MCMEMBER, record, 0x133F7), 36)[0]
@@ -100,7 +101,7 @@ class Export(Site):
         return daemon
 
     def entries(self, name):
-        """Of a file in OpenSM's cache, where each is followed by an empty line."""
+        """Returns the entries of one of OpenSM's cache files, where an empty line follows each."""
         text = (self.out / name).read_text()
         self.assertRegex(text, r"\A(\S.*\n\n)+\Z")
         return sorted(text.split("\n\n")[:-1])
@@ -246,7 +247,7 @@ class Guide(Site):
                              f"sm_priority 7\n{self.settings}")
 
     def join_as_applications(self):
-        """With a gap, so that a manager which numbers the groups anew is found out."""
+        """Leaves a gap in the MLIDs, which exposes a manager that numbers the groups anew."""
         self.add_alias(self.red[0])
         self.join(self.red[0], 1)
         self.mlids = [self.join(self.red[0], 2, 0x8010, guid=ALIAS), self.join(self.red[1], 3)]
@@ -275,7 +276,7 @@ class Guide(Site):
                 "red": receivers(self.red[1], hex(self.mlids[0]), "0x8010")}
 
     def assert_serves(self, master, state):
-        """Once `master` has had every host join again, nothing has changed."""
+        """Asserts that the fabric is in `state` once every host has rejoined at `master`."""
         def probe():
             hosts = self.sim.ask("stats")["hosts"]
             return (hosts["joins"] >= self.joins

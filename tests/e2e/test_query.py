@@ -1,4 +1,4 @@
-"""weftctl query and set on weftsim, with infiniband-diags as the judge."""
+"""weftctl query and set on weftsim, compared with what infiniband-diags print."""
 import json
 import re
 import unittest
@@ -60,14 +60,14 @@ class Query(unittest.TestCase):
         return done.stdout
 
     def agree(self, ours, theirs):
-        """Returns the number of fields compared."""
+        """Asserts that both commands print the same fields, and returns how many there are."""
         got, wanted = self.texts("query " + ours), diag_fields(self.diag(theirs))
         for name in XDR - set(wanted) | {"Mkey"}:
             got.pop(name, None)
         # perfquery also prints counters that the agent says it does not keep.
         for name in {"Mkey"} | {"QP1Dropped"} - set(got):
             wanted.pop(name, None)
-        # The questions themselves are traffic, so a port that they cross counts on between them.
+        # The queries are traffic too, so the counters of a port on their route rise between them.
         moved = [name for name in TRAFFIC if got.get(name) != wanted.get(name)]
         later = self.texts("query " + ours) if moved else {}
         for name in moved:

@@ -1,4 +1,4 @@
-"""weftsim's raw ports, with this test for a driver. tests/kernel has a real one."""
+"""weftsim's raw ports, with the test acting as the HCA's driver. tests/kernel has a real driver."""
 import re
 import socket
 import struct
@@ -16,7 +16,7 @@ NODE_INFO, SM_INFO, IS_SM, PERMISSIVE = 0x11, 0x20, 2, 0xffff
 
 
 def directed_get(attribute, *path):
-    """As a kernel hands it to its adapter, which is with the hop pointer moved."""
+    """Builds a directed Get as the kernel passes it to an HCA, with the hop pointer advanced."""
     head = struct.pack(">BBBBHBBQHHIQHH", 1, 0x81, 1, 1, 0, bool(path), len(path), 7, attribute,
                        0, 0, 0, PERMISSIVE, PERMISSIVE)
     return (head.ljust(129, b"\0") + bytes(path)).ljust(256, b"\0")
@@ -57,11 +57,11 @@ class RawPorts(unittest.TestCase):
     def test_smps_reach_the_own_agent_and_the_switch(self):
         driver = Driver(self.sim).attach("h00001")
         driver.send(ASK, directed_get(NODE_INFO))
-        self.assertEqual(driver.expect(ANSWER)[66], 1)  # An adapter.
+        self.assertEqual(driver.expect(ANSWER)[66], 1)  # NodeType is CA.
         driver.send(PACKET, ADDRESS.pack(0, 0, 0, 0, PERMISSIVE, PERMISSIVE, 0xffff)
                     + directed_get(NODE_INFO, 1))
         reply = driver.expect(PACKET)[ADDRESS.size:]
-        # A switch, and the last step back is left to the kernel.
+        # NodeType is switch. The hop pointer is still 1, as the kernel does the last decrement.
         self.assertEqual((reply[3], reply[66], reply[6]), (0x81, 2, 1))
 
     def test_is_sm_outlasts_the_adapters_reset_but_not_its_driver(self):
@@ -124,7 +124,7 @@ class WrongKeys(unittest.TestCase):
         traps = sim.ask("stats")["traps"]
         broadcast(0x7fff)
         wait_for("a trap", lambda: sim.ask("stats")["traps"] > traps)
-        # A switch raises no second trap of a kind until the first is repressed.
+        # A switch raises no second trap of a kind until it gets the TrapRepress.
         wait_for("the warning", lambda: broadcast(0x8030) or "leaf0:2" in logged_ports())
         self.assertEqual(logged_ports(), {"leaf0:2"})
 

@@ -11,8 +11,9 @@ from rig import BUILD, Daemon, wait_for
 
 FIRST, SECOND = "h00000", "h00005"
 HERE = Path(__file__).resolve().parent
-# Release 0.1.0 left this after a clean stop on the same fabric, with `lmc: 1`, red_file(1, 2), the
-# M_Keys 0x1111 and then 0x2222, tenant blue, a drain, and a service and a group of h00001 in red.
+# The state directory of release 0.1.0 after a clean stop on the same fabric. weftd had `lmc: 1`,
+# red_file(1, 2), the M_Key 0x1111 and then 0x2222, the tenant blue, and a drain. h00001 had
+# registered a ServiceRecord and joined a multicast group in red.
 OLD_STATE = HERE / "state-0.1.0"
 OLD_GROUP = "ff15::beef"
 GET_TABLE, SERVICE, INFORM_RECORD = 0x12, 0x31, 0xF3
@@ -63,7 +64,7 @@ class Record(unittest.TestCase):
             self.sim.ask("reboot", node, "10ms")
 
     def edit_without_standby(self):
-        """Host 2 moves from red to blue, and the standby hears nothing of it."""
+        """Host 2 moves from red to blue, and the standby does not learn of the move."""
         master = self.master()
         standby = self.standby()
         master.ask("partition", "add", "Default", "all=limited")
@@ -133,7 +134,7 @@ class Record(unittest.TestCase):
         wait_for("the duplicate", lambda: "duplicate-guid" in master.problem_kinds())
         self.sim.ask("unlink", "h00001")
         assert_out(master)
-        standby = self.standby(config)  # It never sees the original.
+        standby = self.standby(config)  # The standby never sees the original node.
         for daemon in master, standby:
             wait_for("the disk", lambda: "duplicate" in (daemon.dir / "state/record").read_text())
         self.kill(master)
@@ -264,7 +265,7 @@ class Record(unittest.TestCase):
 
     def test_the_state_of_release_0_1_0_opens_whole(self):
         state = self.sim.dir / FIRST / "state"
-        # Hosts' records are kept only for ports in service, which the first start makes them.
+        # SA records are restored only for ports that are Active already, so start weftd twice.
         for _ in range(2):
             shutil.rmtree(state, ignore_errors=True)
             shutil.copytree(OLD_STATE, state, copy_function=shutil.copyfile)

@@ -12,7 +12,7 @@ from rig import BUILD, DEADLINE_S, Daemon, Machine
 HOSTILE = b'</script><script>"\n{}<!--\x1b[2J\xff'
 HOSTILE_SHOWN = r'</script><script>"\x0a{}<!--\x1b[2J\xff'
 
-# Appended to the page. It types and clicks as a reader would, and leaves what it saw in the title.
+# This script is appended to the page. It types and clicks, and puts the results into the title.
 READER = """<script>
 const seen = { problems: $("problems").innerText, bars: $("histogram").children.length };
 for (const text of ["LEAF", "<script>", "nothing"]) {

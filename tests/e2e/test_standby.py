@@ -16,7 +16,7 @@ INFORM_INFO, GUID_INFO, SERVICE, MCMEMBER, INFORM_RECORD, IMAGE = 3, 0x30, 0x31,
 MGID = bytes.fromhex("ff15000000000000000000000000beef")
 PREFIX, ALIAS, SERVICE_KEY = 0xFE80 << 48, 0x0200000000ABCDEF, b"sixteen byte key"
 SA_CALL = Path(__file__).resolve().with_name("sa_call.py")
-# Nothing shows that a round has ended; they are a second apart.
+# A standby copies its master's tables once a second, and nothing shows when a copy is complete.
 ROUNDS_S = 2.5
 
 
@@ -63,7 +63,7 @@ class Standby(unittest.TestCase):
         return int(words[0]), bytes.fromhex("".join(words[1:]))
 
     def register(self):
-        """What the emulated hosts would not register again by themselves."""
+        """Makes SA registrations that the emulated hosts do not repeat on ClientReregister."""
         host = RED[0]
         gid = struct.pack(">QQ", PREFIX, int(self.guid[host], 16))
         requests = (

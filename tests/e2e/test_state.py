@@ -55,7 +55,7 @@ class State(unittest.TestCase):
             daemon = self.start()
             wait_for("a join", lambda: self.hosts()["joined"])
             self.kill(daemon)
-            # A disk that takes over half a second is not waited for, and the log says so.
+            # If a commit takes over half a second, weftd answers without it, and logs that it did.
             return "the disk is too slow" not in daemon.log()
 
         wait_for("a run in which the disk keeps up", kill_at_the_first_join)
@@ -87,7 +87,7 @@ class State(unittest.TestCase):
             before = self.hosts()["joins"]
             self.sim.ask("reboot", "h00005", "20ms")
             wait_for("its join", lambda: self.hosts()["joins"] > before)
-            # The answer waited for the disk until that had become a problem.
+            # weftd holds the answer to the join until it has raised the problem `store`.
             self.assertIn("store", daemon.problem_kinds())
         wait_for("its end", lambda: not daemon.problem_kinds())
 

@@ -90,7 +90,7 @@ class Steering(unittest.TestCase):
         self.daemon.ask("port", "disable", "leaf1:3")
         self.assertEqual(self.daemon.ask("status")["lost_links"], 0)
         self.assertIn("only path to leaf1", self.refusal("port", "disable", "leaf1:4"))
-        # The end that is set must be the one that stays in reach.
+        # weftd must disable the end of the cable that it can still reach, to enable it again.
         place = self.daemon.ask("port", "disable", "leaf1:4", "--force")["place"]
         self.assertEqual(place["name"], "spine1")
         status = self.daemon.ask("sweep")

@@ -93,7 +93,7 @@ class Tenants(unittest.TestCase):
             self.assertEqual([host for host in (*RED, *BLUE) if host in records], list(ours))
 
     def bad_files(self):
-        """Puts each in place in turn, and yields a part of its refusal."""
+        """Writes one bad partitions file after another, and yields a part of each error message."""
         for right, wrong, line in (("ALL=limited", "ALL=limted", 1), ("ipoib", "ipiob", 1),
                                    ("0x10, ipoib:", "0x10, ipoib", 2), (";\nblue", "\nblue", ""),
                                    (self.guid[RED[0]], "0x12g4", 2), ("blue=0x20", "blue=0x10", 3)):
@@ -390,7 +390,7 @@ class Tenants(unittest.TestCase):
         configs = [f"m_key: {key}\nm_key_protection: 2\nsmp_timeout_ms: 50\n" for key in M_KEYS]
         self.start(configs[0])
         self.assert_m_key(M_KEYS[0])
-        self.sim.ask("unlink", SPARE)  # It sleeps through both changes.
+        self.sim.ask("unlink", SPARE)  # This host misses both changes of the M_Key.
         self.crash()
         self.start(configs[1])
         self.assert_m_key(M_KEYS[1])

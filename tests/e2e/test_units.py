@@ -1,4 +1,4 @@
-"""The systemd units: that systemd accepts them, and that their sandbox has room for a real run."""
+"""Checks that systemd accepts weft's units, and that their sandbox allows all that weftd does."""
 import os
 import re
 import shlex
@@ -17,14 +17,14 @@ from test_metrics_export import free_port, get
 
 PORT = "mlx5_0:1"
 PLAIN, TEMPLATE = "weftd.service", "weftd@.service"
-# What libibumad does to real devices and sysfs, which the emulator answers in its place.
+# libibumad makes these calls on real devices and sysfs, but weftsim's library may hide them here.
 UMAD_CALLS = {"open", "openat", "close", "read", "write", "ioctl", "poll", "ppoll", "getdents64"}
 PATH_CHANGES = re.compile(r"mkdir|rmdir|rename|unlink|link|symlink|mknod|creat|truncate|"
                           r"f?chmod|[fl]?chown|utime")
 
 
 def read_unit(name):
-    """With the programs of the build, which are not installed yet."""
+    """Returns a unit's text, changed to run the programs in the build directory."""
     text = (BUILD / "contrib/systemd" / name).read_text()
     text, programs = re.subn(r"(?m)^(Exec\w+=)/\S*/(weft\w+)", rf'\1"{BUILD}/\2"', text)
     assert programs == 2
@@ -36,7 +36,7 @@ def values(unit, key):
 
 
 def allowed_calls(machine, unit):
-    """The first line allows, and each later one adds or, after a "~", takes away."""
+    """Expands a unit's SystemCallFilter= lines. A line adds calls, or after a "~" removes them."""
     listing = machine.run("systemd-analyze", "syscall-filter", "--no-pager").stdout
     groups = {name: re.findall(r"(?m)^ +([@\w-]+)$", body)
               for name, body in re.findall(r"(?m)^(@\S+)\n((?: .*\n)+)", listing)}
@@ -74,13 +74,13 @@ class Analysis(unittest.TestCase):
     def test_both_are_clean_and_confined(self):
         for name in PLAIN, TEMPLATE:
             self.assertNotIn("weftd", self.analyze("verify", "--man=no", f"./{name}"))
-            # Of 100. Below 50 is "OK".
+            # The threshold is an exposure from 0 to 100, and systemd calls anything below 50 "OK".
             self.analyze("security", "--offline=true", "--threshold=22", f"./{name}")
             self.assertIn("78", values(read_unit(name), "RestartPreventExitStatus")[0].split())
         self.assertNotIn("%", read_unit(PLAIN))
 
     def test_systemd_passes_the_port_on_and_keeps_the_others_sockets(self):
-        # To systemd-analyze, the first colon parts a file from the name to load it under.
+        # To systemd-analyze, the first colon separates a file from the name to load it under.
         dump = self.analyze("verify", "--man=no", f"./{TEMPLATE}:weftd@ib-left:1.service",
                             SYSTEMD_LOG_LEVEL="debug")
         for line in ("weftd --instance ib-left:1", "/run/weft/weftd@ib-left:1.sock reload",
@@ -91,7 +91,7 @@ class Analysis(unittest.TestCase):
 
 class RemoteState(unittest.TestCase):
     def generate(self, entry):
-        """The units that the generator replaces, and what systemd says of a boot with them."""
+        """Returns the units that the generator replaces, and systemd's complaints about a boot."""
         machine = Machine(self)
         units, made, fstab = (machine.dir / name for name in ("system", "made", "fstab"))
         for directory in units, made, machine.dir / "system-generators":
@@ -122,7 +122,7 @@ class RemoteState(unittest.TestCase):
 
 
 class Sandbox(unittest.TestCase):
-    """The units' own commands, with a scratch directory for the root of the file system."""
+    """Runs the units' commands under strace, with their paths moved into a scratch directory."""
 
     def setUp(self):
         if not shutil.which("strace") or Machine(self).run("strace", "true").returncode:
@@ -183,7 +183,7 @@ class Sandbox(unittest.TestCase):
         for command in commands:
             self.ctl(*command.split())
         self.assertEqual(get(self.metrics)[0], 200)
-        # strace holds the signal back for itself, and ends as weftd does.
+        # strace blocks SIGTERM, so only weftd acts on it. strace then exits with weftd's status.
         os.killpg(daemon.pid, signal.SIGTERM)
         wait_for("the stop", lambda: b"STOPPING" in self.inbox.recv(4096))
         self.assertEqual(daemon.wait(DEADLINE_S), 0)
@@ -194,7 +194,7 @@ class Sandbox(unittest.TestCase):
                 for found in re.finditer(r"(?m)^(\w+)\((.*)\) += (.*)$", path.read_text())]
 
     def paths(self, arguments):
-        """A relative name goes with the directory's descriptor before it."""
+        """Returns the paths in a call's arguments, resolved against its directory descriptor."""
         named = re.findall(r'(?:<(/[^>]*)>, )?(?<!@)"([^"]+)"', arguments)
         return ([self.root / directory / name for directory, name in named]
                 or [Path(name) for name in re.findall(r"<(/[^>]*)>", arguments)])
@@ -215,7 +215,7 @@ class Sandbox(unittest.TestCase):
         used = {name for name, _, _ in calls}
         families = {arguments.split(",")[0] for name, arguments, _ in calls if name == "socket"}
 
-        # The trace has what it is meant to check.
+        # An empty trace would pass the checks below, so first look for calls that must be there.
         self.assertLessEqual({"sched_getaffinity", "memfd_create", "flock", "listen"}, used)
         self.assertLessEqual({self.state / "weft.db", self.runtime / f"weftd@{PORT}.sock"}, changed)
         self.assertEqual([path for path in changed

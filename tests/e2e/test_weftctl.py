@@ -1,4 +1,4 @@
-"""Each command, as a table and as JSON, against what the diagnostics see."""
+"""weftctl's commands, as tables and as JSON, compared with what infiniband-diags see."""
 import unittest
 
 import fabrics

@@ -1,4 +1,4 @@
-"""weftsim as a program: its words, its exit statuses, its socket and its library."""
+"""weftsim as a program: its arguments, exit statuses, socket and preload library."""
 import os
 import shutil
 import socket

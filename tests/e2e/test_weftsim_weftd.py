@@ -5,7 +5,7 @@ from emulator import Emulator
 from rig import Daemon, needs, wait_for
 
 HOSTS, CABLES = 6, 12
-# No light sweep comes in time, so what is repaired was repaired after a trap.
+# With no light sweep during the test, only a trap can lead to a repair.
 TRAPS_ONLY = "sweep_interval_s: 3600\n"
 
 

@@ -1,4 +1,4 @@
-"""Runs under `weftsim exec` on the first host of a pair, and uses its devices with no library."""
+"""Tests weftsim's umad and issm devices by system calls. Runs under `weftsim exec` on `pair`."""
 import errno
 import fcntl
 import os

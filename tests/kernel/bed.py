@@ -1,4 +1,4 @@
-"""Two emulated subnets, and a guest with weft's package and adapters on both."""
+"""The test bed: two emulated subnets, and a guest that has weft installed and HCAs on both."""
 import json
 import re
 import unittest
@@ -17,12 +17,13 @@ LINKS = HOSTS + LEAVES * SPINES
 
 
 class Adapter:
-    """One of the guest's. Its IPoIB interface is ib0, in a network namespace of its name."""
+    """An HCA of the guest. Its IPoIB interface is ib0, in a network namespace called `name`."""
 
     def __init__(self, fabric: Emulator, name: str, number: int) -> None:
         self.fabric, self.name, self.number = fabric, name, number
         self.guid = re.search(r"Port GUID: (\w+)", fabric.tool("ibstat", host=name))[1]
-        # No emulated host is to use it. From here on it goes by GUID, as the guest renames it.
+        # Take the HCA from weftsim's emulated host, since the guest will drive it. The guest
+        # changes the NodeDescription, so from here on the HCA is addressed by GUID.
         fabric.ask("remove", name)
         self.inside = f"ip netns exec {name}"
 
@@ -31,14 +32,14 @@ class Adapter:
 
 
 class Bed:
-    """Lasts until the module's tests have run."""
+    """One test bed serves all tests of the module, and is torn down after the last."""
 
     def __init__(self) -> None:
         owner: Any = SimpleNamespace(addCleanup=unittest.addModuleCleanup)
         shape = f"tree:{HOSTS_PER_LEAF},{LEAVES},{SPINES}"
         self.fabric = Emulator(owner, shape, "--hosts", "--raw")
         self.other_fabric = Emulator(owner, "tree:2,2,1", "--raw")
-        # Each on a leaf of its own. The first is weftd's.
+        # Each HCA is on a different leaf. weftd runs on the first.
         self.adapters = [Adapter(self.fabric, f"h{i * (HOSTS_PER_LEAF + 1):05}", i + 1)
                          for i in range(4)]
         self.stranger = Adapter(self.other_fabric, "h00003", 5)
@@ -77,7 +78,7 @@ class Bed:
         self.devices.clear()
 
     def bring_up(self) -> None:
-        """The state in which each test starts, and which it leaves."""
+        """Gets to where each test starts: weftd is master, and all HCAs can ping each other."""
         self.vm.run("systemctl start weftd")
         self.plug(*(adapter for adapter in self.adapters if adapter not in self.devices))
         self.wait_until_up()
@@ -94,25 +95,25 @@ class Bed:
         return self.vm.wait_for(f"{unit} to have {wanted}", probe)
 
     def wait_until_up(self, unit: str = "weftd", links: int = LINKS) -> Any:
-        """By the manager's word, and by the emulator's own walk of the tables."""
+        """Waits until weftd reports the subnet up, and weftsim's audit of the tables agrees."""
         status = self.wait_for_status(unit, state="master", subnet_up=True, phase="idle",
                                       links=links)
         self.vm.wait_for("a sound fabric", lambda: self.fabric.ask("audit"))
         return status
 
     def unit(self, name: str) -> str:
-        """One of systemd's properties of weftd.service."""
+        """Returns a property of weftd.service, as `systemctl show` prints it."""
         return self.vm.run(f"systemctl show --value --property {name} weftd")
 
     def override(self, settings: str) -> None:
-        """Replaces the last addition to weftd.service."""
+        """Writes a drop-in for weftd.service, in place of the previous drop-in."""
         self.vm.run(f"""
             mkdir -p /run/systemd/system/weftd.service.d
             printf '[Service]\\n%s\\n' '{settings}' >/run/systemd/system/weftd.service.d/test.conf
             systemctl daemon-reload""")
 
     def log(self) -> str:
-        """What the kernel and every weftd have said since the boot."""
+        """Returns what the kernel and every weftd have logged since the boot."""
         return self.vm.run("journalctl --sync; journalctl --boot --quiet --output short-monotonic "
                            "_TRANSPORT=kernel + _COMM=weftd")
 
@@ -133,7 +134,7 @@ class Bed:
             self.wait_for_ping(source, target.address())
 
     def check_service(self, *adapters: Adapter) -> None:
-        """An interface that restarts has no group and no path until the SA gives it them."""
+        """Checks the SA: a restarted IPoIB interface must join and get PathRecords again."""
         adapter = (adapters or self.adapters)[1]
         self.vm.run(f"ip -n {adapter.name} -batch - <<<$'link set ib0 down\\nlink set ib0 up'")
         self.wait_for_mesh(*adapters)

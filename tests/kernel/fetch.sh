@@ -1,7 +1,7 @@
 #!/bin/bash
-# fetch.sh DIRECTORY: unpacks today's Debian kernel into DIRECTORY/kernel, and a root for it into
-# DIRECTORY/root. It uses the host's package sources, but lists and a cache of its own. No package
-# is installed and none of their scripts runs, so it needs no privileges, and OpenSM does not start.
+# fetch.sh DIRECTORY unpacks Debian's current kernel into DIRECTORY/kernel, and the guest's root file
+# system into DIRECTORY/root. No package is installed and no maintainer script runs, so no privileges
+# are needed, and OpenSM does not start.
 set -euo pipefail
 script=$(realpath "$0")
 # shellcheck source=tests/private-apt.sh
@@ -14,11 +14,11 @@ root_packages=(base-files base-passwd bash coreutils dash diffutils dpkg finduti
 	perl-base rdma-core sed systemd systemd-sysv tar udev util-linux
 	libevent-2.1-7 libevent-core-2.1-7 libevent-extra-2.1-7 libgomp1 libjansson4 libsqlite3-0
 	libyaml-0-2)
-# What it takes to mount the root, and then the rest.
+# The initramfs loads boot_modules to mount the root file system, which holds the other modules.
 boot_modules=(virtio_pci virtio_blk virtio_console virtio_rng crc32c_generic ext4)
 modules=(autofs4 configfs ib_ipoib ib_srp ib_srpt ib_umad rdma_ucm sd_mod)
 
-# The part of the packages' scripts that the guest cannot do without.
+# Does what the guest needs of the maintainer scripts' work: merged /usr, users and dpkg's database.
 configure_root() {
 	local directory package name
 
@@ -43,7 +43,7 @@ configure_root() {
 	rm -r root/usr/share/{doc,locale,man}
 }
 
-# kmod TOOL ARGUMENT... is the guest's, as the host may have none.
+# kmod TOOL ARGUMENT... runs the guest's modprobe or depmod, as the host may not have kmod installed.
 kmod() {
 	local libraries=root/usr/lib/x86_64-linux-gnu
 
@@ -51,7 +51,7 @@ kmod() {
 		root/usr/bin/kmod "${@:2}"
 }
 
-# The modules' files with those that they need, in the order of loading.
+# Prints the files of the named modules and of their dependencies, in the order of loading.
 module_files() {
 	kmod modprobe -C /dev/null -d "$PWD/kernel" -S "$release" --show-depends -a "$@" |
 		awk '$1 == "insmod" && !seen[$2]++ { print $2 }'
@@ -68,7 +68,7 @@ pick_modules() {
 	done
 	kmod depmod -b root "$release"
 	mkdir boot-modules
-	# The emulated processor lacks what the fast CRC needs.
+	# crc32c-intel needs SSE 4.2, which QEMU's default processor lacks.
 	for file in $(module_files "${boot_modules[@]}" | grep -v crc32c-intel); do
 		cp "$file" "boot-modules/$((number++))-${file##*/}"
 	done
@@ -77,7 +77,7 @@ pick_modules() {
 	sed -i "s|/usr/src|$PWD/kernel&|" "kernel/usr/src/linux-headers-$release/Makefile"
 }
 
-# The guest would take many times as long over this. QEMU can start the result through PVH.
+# Under emulation, the kernel would be slow to decompress itself. QEMU boots a vmlinux through PVH.
 decompress_kernel() {
 	local image=(kernel/boot/vmlinuz-*) offset
 

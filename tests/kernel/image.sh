@@ -1,6 +1,7 @@
 #!/bin/bash
-# image.sh DEBIAN PACKAGE DIRECTORY: from what fetch.sh has left in DEBIAN and from weft's PACKAGE,
-# makes in DIRECTORY a kernel, an initramfs and a disk for the guest, and weftsim for the host.
+# image.sh DEBIAN PACKAGE DIRECTORY makes the guest's kernel, initramfs and disk in DIRECTORY, from
+# what fetch.sh has unpacked in DEBIAN. weft's PACKAGE is copied to the disk, and is also unpacked in
+# DIRECTORY/weft, so that the host can run weftsim.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 here=$(realpath "$(dirname "$0")") debian=$(realpath "$1") package=$(realpath "$2")
@@ -10,7 +11,7 @@ rm -rf "$3"
 mkdir -p "$3"
 cd "$3"
 
-# The module is loaded only in the guest, which learns of it at its first boot.
+# The simhca module is loaded only in the guest, where the test runs depmod after the first boot.
 cp -r "$here/module" .
 chmod -R u+w module
 env -u MAKEFLAGS -u MAKELEVEL -u MFLAGS \
@@ -23,18 +24,18 @@ install -D -t root/usr/local/bin "$here"/guest/{commands,writable}
 cc -O2 -Wall -Werror -pthread -I"$top" -o root/usr/local/bin/relay "$here/guest/relay.c" -lsystemd
 install -D -m 644 "$package" root/root/weft.deb
 echo guest >root/etc/hostname
-# Without an ID, systemd would take this for a first boot, and enable every unit.
+# Without a machine ID, systemd would assume a first boot, and enable every unit.
 echo 00000000000000000000000000000001 >root/etc/machine-id
 
 units=root/etc/systemd/system
 install -D -m 644 -t $units "$here"/guest/*.service
 mkdir -p $units/multi-user.target.wants
 ln -s ../commands.service $units/multi-user.target.wants
-# These take long under emulation, and serve nothing here.
+# These units are masked, because they are slow under emulation and no test needs them.
 for unit in getty.target ldconfig.service systemd-{hwdb,journal-catalog}-update.service; do
 	ln -s /dev/null "$units/$unit"
 done
-# Under fakeroot, the caller's files are root's.
+# fakeroot makes the files on the disk belong to root, whoever runs this script.
 fakeroot mke2fs -q -t ext4 -d root disk 500M >/dev/null
 
 mkdir -p initramfs/{bin,dev,root}

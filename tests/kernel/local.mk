@@ -8,7 +8,7 @@ EXTRA_DIST += tests/kernel/bed.py tests/kernel/fetch.sh tests/kernel/guest tests
 kernel-fetch:
 	$(srcdir)/tests/kernel/fetch.sh kernel/debian
 
-# Nobody reads the symbols' package, which is slow to make.
+# The package of debug symbols is slow to build, and no test uses it.
 kernel-check: export DEB_BUILD_OPTIONS += noautodbgsym
 kernel-check: deb kernel-fetch
 	$(srcdir)/tests/kernel/image.sh kernel/debian deb/weft_*.deb kernel/guest

@@ -4,10 +4,10 @@ import unittest
 
 from bed import CONFIG, HOSTS, IMAGE, LEAVES, LINKS, SPINES, Bed
 
-# Of /proc/sys/kernel/tainted: the module is out of tree, and unsigned.
+# The bits that simhca sets in /proc/sys/kernel/tainted, as an unsigned module that is out of tree.
 OUR_TAINTS = 1 << 12 | 1 << 13
 KERNEL_TROUBLE = r"WARNING:|BUG:|Oops|Call Trace:|Kernel panic|blocked for more than"
-# The kernel's words for status 0x0200 and its like, and weftd's for a broadcast group.
+# How IPoIB logs a join that the SA has refused, and how weftd logs one for a broadcast group.
 REFUSED_JOIN = r"multicast join failed .* status -22|cannot join .*:ffff:ffff.*"
 
 
@@ -38,7 +38,7 @@ class Case(unittest.TestCase):
         return [bed.port_file(adapter, "lid") for adapter in bed.adapters]
 
     def wait_for_master(self, adapter):
-        """By what the kernel has been told, and by SMInfo."""
+        """Waits until every port's MasterSMLID is the adapter's LID, and SMInfo says MASTER."""
         lid = bed.port_file(adapter, "lid")
         vm.wait_for(f"{adapter.name} to lead",
                     lambda: all(bed.port_file(each, "sm_lid") == lid for each in bed.devices))
@@ -73,7 +73,7 @@ class Traffic(Case):
         self.wait_for_no_problem()
 
     def uplink_in_use(self):
-        """The port of B's leaf, and the spine, by which it sends to C."""
+        """Returns the leaf's port and the spine on the route from B to C."""
         hops = vm.run(f"ibtracert -C {bed.devices[B]} {int(bed.port_file(B, 'lid'), 16)} "
                       f"{int(bed.port_file(C, 'lid'), 16)}")
         port, spine = re.search(r'(?m)^\[(\d+)\] -> switch .*"(spine\d+)"', hops).groups()
@@ -242,7 +242,7 @@ class Managers(Case):
         bed.wait_until_up()
         self.wait_for_master(A)
         bed.check_service()
-        # The tenant that it had stored does not come back with it.
+        # The old master has `red` in its state directory, but must not bring the tenant back.
         self.assertNotIn("red", str(bed.ask("partition list")))
         self.assertEqual(self.lids(), lids)
         vm.run(f"systemctl stop {standby}")
@@ -307,7 +307,7 @@ class Service(Case):
         self.assertEqual(len(management), 2 * len(bed.adapters))
         self.assertEqual(set(paths) - management, {
             "/run/weft", "/var/lib/weft",
-            # The service has these to itself.
+            # systemd gives the service private copies of these.
             "/tmp", "/var/tmp", "/dev/mqueue",
             *(f"/dev/{name}" for name in ("full", "null", "ptmx", "random", "urandom", "zero")),
             # Every user may write to these sockets.
@@ -319,7 +319,7 @@ class Service(Case):
         self.assertEqual(bed.unit("WatchdogUSec"), "1min")
         bed.override("WatchdogSec=10")
         vm.run("systemctl restart weftd")
-        # Signs of life must reach systemd from within the sandbox.
+        # weftd's WATCHDOG=1 messages must reach systemd from within the sandbox.
         heard = bed.unit("WatchdogTimestampMonotonic")
         vm.wait_for("a sign of life", lambda: bed.unit("WatchdogTimestampMonotonic") != heard)
         pid = bed.unit("MainPID")
@@ -346,10 +346,10 @@ class Devices(Case):
         bed.unplug(A)
         self.wait_for_status_text("no InfiniBand")
         self.assertNotIn("module loaded", bed.log())
-        # weftd holds on to neither.
+        # This fails if weftd still has a umad or issm device open.
         vm.run("rmmod simhca ib_umad")
         bed.plug(B, C, D, A)
-        # udev loads it only once in a boot.
+        # udev loads ib_umad only once in a boot, so the test has to load it again.
         self.wait_for_status_text("is the ib_umad module loaded")
         vm.run("modprobe ib_umad")
         self.assertEqual(bed.wait_until_up()["port"], "mlx5_3:1")
@@ -364,7 +364,7 @@ class Devices(Case):
         bed.reboot()
         self.assertEqual(bed.unit("SubState"), "running")
 
-        # Another subnet's adapter comes first, with a link, and takes the first name.
+        # An HCA on another subnet is registered first, has a link, and is named mlx5_0.
         bed.other_fabric.ask("stats", "reset")
         bed.plug(bed.stranger)
         self.assertEqual(bed.port_file(bed.stranger, "state"), "2: INIT")

@@ -1,4 +1,4 @@
-"""The guest in QEMU, under software emulation and with no network."""
+"""Runs the guest in QEMU, under software emulation and with no network, and runs scripts in it."""
 import socket
 import subprocess
 import time
@@ -6,14 +6,14 @@ from pathlib import Path
 
 from rig import end
 
-# By the guest's clock, which all but stands still while the host has no time for it.
+# The limit of wait_for(), by the guest's clock. A busy host slows that clock down with the guest.
 PATIENCE_S = 120
-# By the host's clock, for a guest that hangs.
+# How long the guest may leave a script unanswered, by the host's clock.
 SILENCE_S = 600
 
 
 class VirtualMachine:
-    """`cables` gives the socket behind each serial port. The disk lasts from boot to boot."""
+    """`cables` maps each serial port's name to a socket of weftsim. The disk outlasts a reboot."""
 
     def __init__(self, image: Path, cables: dict[str, str]) -> None:
         self.image, self.cables = image, cables
@@ -29,8 +29,8 @@ class VirtualMachine:
         argv = [
             "qemu-system-x86_64", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
             "-accel", "tcg", "-smp", "1", "-m", "512",
-            # While the guest computes, its time goes by instructions. So no timeout in it depends
-            # on the speed of the host, or on what else runs there.
+            # While the guest is busy, its clock counts instructions. So no timeout in the guest
+            # depends on the host's speed or load.
             "-icount", "shift=0",
             "-kernel", "vmlinux", "-initrd", "initrd",
             "-append", "console=ttyS0 rw loglevel=5 panic=-1 mitigations=off net.ifnames=0 "
@@ -59,7 +59,7 @@ class VirtualMachine:
         self.power_on()
 
     def attempt(self, script: str) -> tuple[int, str]:
-        """The status and output of a script for bash, which ends at its first failure."""
+        """Runs a bash script under `set -e`, and returns its exit status and output."""
         self.channel.sendall(script.encode() + b"\0")
         answer = b""
         while answer.count(b"\0") < 3:

@@ -1,6 +1,7 @@
 /*
- * relay NAME: plugs the adapter NAME into the guest, and carries its frames over the serial port of
- * that name. It tells systemd once the kernel has the adapter. SIGTERM unplugs it.
+ * relay NAME registers the emulated HCA NAME with the guest's kernel, and copies frames between the
+ * simhca module and weftsim, over the serial port that is also called NAME. The relay tells systemd
+ * that it is ready once the HCA is registered, and unregisters the HCA on SIGTERM.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -39,7 +40,7 @@ static void send_frame(enum raw_type type, const char *text)
 	send_bytes(&frame, sizeof(frame.header) + frame.header.size);
 }
 
-/* Ends the program once the fabric has let the adapter go. */
+/* Passes one frame from weftsim to the module, or exits if weftsim has detached the HCA. */
 static void relay_one_inward(void)
 {
 	static struct frame frame;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The module, and the character device through which a relay carries the frames. */
+/* Loads and unloads the module, and provides /dev/simhca, through which the relay passes frames. */
 #include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/platform_device.h>
@@ -7,7 +7,7 @@
 #include "control.h"
 #include "simhca.h"
 
-/* rdma-core's udev rules load ib_umad and IPoIB only for a parent whose driver they know. */
+/* rdma-core's udev rules load ib_umad and IPoIB only if they know the parent device's driver. */
 #define PARENT_NAME "mlx5_core"
 
 static struct platform_driver parent_driver = { .driver.name = PARENT_NAME };

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * An open file of this device is one adapter's cable. A write takes one frame of
- * sim/program/raw_frames.h, and a read gives whole frames.
+ * The interface between the simhca module and the relay. Each open file of /dev/simhca is one HCA.
+ * A write passes one frame, as defined in sim/program/raw_frames.h, and a read returns whole
+ * frames.
  */
 #pragma once
 
@@ -9,6 +10,9 @@
 
 #define SIMHCA_NAME "simhca"
 
-/* The kernel uses the adapter during both, so frames must keep flowing. A state must come first. */
+/*
+ * The kernel may send MADs through the HCA during either ioctl, so other threads must keep reading
+ * and writing frames. A RAW_STATE frame must have been written before SIMHCA_REGISTER.
+ */
 #define SIMHCA_REGISTER _IO('w', 1)
 #define SIMHCA_UNREGISTER _IO('w', 2)

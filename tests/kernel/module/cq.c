@@ -4,10 +4,11 @@
 
 struct cq {
 	struct ib_cq ib;
-	/* Calls the handler, which may take locks that a sender holds. */
+	/* The completion handler runs in a tasklet, as it may take locks held around post_send().
+	 */
 	struct tasklet_struct notifier;
 	spinlock_t lock;
-	struct ib_wc *ring; /* Its size is a power of two. An entry without a QP is void. */
+	struct ib_wc *ring; /* The size is a power of two. Entries with no QP are skipped. */
 	u32 size, head, tail;
 	bool is_armed;
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The device and its port: attributes, events, and the MADs that never reach the cable. */
+/* The HCA and its port: their attributes, asynchronous events, and MADs for the local agents. */
 #include <asm/unaligned.h>
 #include <linux/module.h>
 
@@ -55,7 +55,7 @@ static int query_port(struct ib_device *device, u32 port, struct ib_port_attr *a
 {
 	struct hca *hca = hca_of(device);
 	const struct ib_port_info *info = (const void *)hca->state.port_info;
-	/* The kernel's structure ends before CapabilityMask2 and LinkSpeedExtActive. */
+	/* struct ib_port_info ends before CapabilityMask2 and LinkSpeedExtActive. */
 	const u8 *mask2 = hca->state.port_info + 60, *extended = hca->state.port_info + 62;
 	unsigned long flags;
 
@@ -130,8 +130,9 @@ static int modify_device(struct ib_device *device, int mask, struct ib_device_mo
 }
 
 /*
- * The kernel shows the driver every MAD that arrives, but the agents have seen those already. They
- * are asked only about SMPs of no hops, and about sysfs's counters, which have no completion.
+ * ib_mad offers every received MAD to the driver, but weftsim's SMA and PMA have already seen the
+ * MADs that came from the fabric. So only two kinds are sent to weftsim: directed-route SMPs with a
+ * hop count of 0, and the queries behind the counters in sysfs, for which `wc` is NULL.
  */
 static int process_mad(struct ib_device *device, int flags, u32 port, const struct ib_wc *wc,
 		       const struct ib_grh *grh, const struct ib_mad *in, struct ib_mad *out,
@@ -173,7 +174,7 @@ void hca_cut(struct hca *hca)
 	complete_all(&hca->answered);
 }
 
-/* Notes the events, and passes on all that are noted if the kernel can take them. */
+/* Dispatches asynchronous events, or keeps them until the device has been registered. */
 static void raise_events(struct hca *hca, unsigned long events)
 {
 	static const enum ib_event_type types[RAW_EVENT_COUNT] = {

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Protection domains, which protect nothing, and memory regions, which translate addresses. */
+/* Memory regions, which translate RDMA addresses, and protection domains, which are not enforced.
+ */
 #include "simhca.h"
 
-/* The low byte of a key is its user's. */
+/* The low byte of an R_Key belongs to the consumer, which changes it at each registration. */
 enum { KEY_SHIFT = 8 };
 
 struct pd {
@@ -15,7 +16,7 @@ struct mr {
 	u64 pages[MAX_REGION_PAGES];
 };
 
-/* Of all adapters, by key. */
+/* The memory regions of all HCAs, indexed by the upper 24 bits of the R_Key. */
 static DEFINE_XARRAY_ALLOC1(regions);
 
 static struct mr *mr_of(struct ib_mr *mr)
@@ -80,7 +81,7 @@ void *mr_translate(u32 key, u64 address, size_t *size)
 	return (u8 *)mr->pages[offset >> PAGE_SHIFT] + offset_in_page(offset);
 }
 
-/* Nobody needs these two, but without them the MAD layer and IPoIB pass the device over. */
+/* The next two verbs are never used, but ib_mad and IPoIB ignore a device that lacks them. */
 
 static struct ib_mr *get_dma_mr(struct ib_pd *pd, int access)
 {

@@ -25,7 +25,7 @@ static int create_ah(struct ib_ah *ah, struct rdma_ah_init_attr *init, struct ib
 	return 0;
 }
 
-/* The MAD layer needs this to match a LID-routed response with its request. */
+/* ib_mad calls this verb to match a LID-routed response with its request. */
 static int query_ah(struct ib_ah *ah, struct rdma_ah_attr *attr)
 {
 	*attr = ah_of(ah)->attr;
@@ -37,7 +37,7 @@ static int destroy_ah(struct ib_ah *ah, u32 flags)
 	return 0;
 }
 
-/* The caller holds the lock. A `gid` of NULL stands for all. */
+/* Detaches a QP from one group, or from all if `gid` is NULL. The caller holds the HCA's lock. */
 static void leave_groups(struct hca *hca, const struct qp *qp, const union ib_gid *gid)
 {
 	struct attachment *each, *next;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * A software InfiniBand adapter with one port, for the test guest alone. It has what the kernel's
- * own users need: UD, and RC with RDMA. Its agents are weftsim's. RC has no sequence numbers,
- * acknowledgements or access checks, so it suits only a path that loses nothing.
+ * simhca is a driver for a software HCA with one port, for use in the test guest only. It offers
+ * what ib_mad, IPoIB and SRP need: UD, and RC with RDMA. The port's SMA and PMA run in weftsim.
+ * RC has no PSNs, acknowledgements or access checks here, so it works only if no packet is lost.
  */
 #pragma once
 
@@ -16,22 +16,23 @@
 
 enum { MAX_SGE = 20, MAX_MESSAGE = 65536, MAX_REGION_PAGES = 256 };
 
-/* The parts of the driver fill in an ib_device_ops each. */
+/* Each source file has its own table of verbs, and hca_register() merges the tables. */
 extern const struct ib_device_ops cq_ops, mr_ops, qp_ops, transport_ops;
 
 struct hca {
 	struct ib_device ib;
 
-	spinlock_t lock; /* For these, and for every QP's state and queues. */
+	spinlock_t lock; /* Guards the three lines below, and every QP's state and queues. */
 	struct raw_state state;
 	struct list_head qps, attachments;
 	u32 next_qpn;
 
 	struct mutex event_lock;
 	bool takes_events;
-	unsigned long missed_events; /* While it registered. */
+	unsigned long missed_events; /* Events that came while the device was being registered. */
 
-	/* One MAD at a time is put to the agents. */
+	/* process_mad() sends one MAD at a time to weftsim's SMA or PMA, and waits for the answer.
+	 */
 	struct mutex ask_lock;
 	struct completion answered;
 	u64 ask_serial;
@@ -40,10 +41,10 @@ struct hca {
 
 	struct sk_buff_head outbox;
 	wait_queue_head_t readable;
-	bool is_cut; /* Nobody reads the outbox any more. */
+	bool is_cut; /* The relay has closed the device, so no frame will be sent or received. */
 };
 
-/* Where a receive or an RDMA read puts its data. With no DMA device, addresses are virtual. */
+/* The scatter list of a receive or an RDMA read. With no DMA device, its addresses are virtual. */
 struct buffer {
 	u64 wr_id;
 	int count;
@@ -64,13 +65,13 @@ struct qp {
 	bool signals_all;
 	u32 qkey;
 	u16 pkey_index;
-	struct raw_packet peer; /* Of RC. */
+	struct raw_packet peer; /* The address of the remote QP, for RC only. */
 	struct list_head reads;
 	struct buffer *receives; /* A ring, whose size is a power of two. */
 	u32 size, head, tail;
 };
 
-/* A QP in a multicast group. */
+/* Records that a QP is attached to a multicast group. */
 struct attachment {
 	struct list_head link;
 	struct qp *qp;
@@ -98,7 +99,7 @@ static inline struct ah *ah_of(struct ib_ah *ah)
 	return container_of(ah, struct ah, ib);
 }
 
-/* A frame with room for a body of `size` bytes, or NULL. Never sleeps. */
+/* Allocates a frame with room for a body of `size` bytes, or returns NULL. Never sleeps. */
 static inline struct sk_buff *frame_create(enum raw_type type, u64 value, size_t size)
 {
 	struct raw_header header = { type, size, value };
@@ -119,19 +120,22 @@ struct hca *hca_create(void);
 void hca_destroy(struct hca *hca);
 int hca_register(struct hca *hca, struct device *parent);
 void hca_unregister(struct hca *hca);
-/* Takes a frame from the fabric. */
+/* Handles one frame that the relay has brought from weftsim. */
 int hca_take(struct hca *hca, const struct raw_header *header, const void *body);
-/* Tells it that no frame will come or go again. */
+/* Call when the relay has gone. Fails the MAD that is waiting for weftsim, and all later MADs. */
 void hca_cut(struct hca *hca);
 
 void cq_complete(struct ib_cq *cq, const struct ib_wc *wc);
 /* Drops the completions of a QP that is being destroyed. */
 void cq_forget(struct ib_cq *cq, const struct ib_qp *qp);
 
-/* The memory at an address of a region, or NULL. Cuts `*size` to the end of its page. */
+/*
+ * Translates an R_Key and an address to kernel memory, or returns NULL if they are out of range.
+ * A region's pages are not contiguous, so `*size` is reduced to what is left of the page.
+ */
 void *mr_translate(u32 key, u64 address, size_t *size);
 
-/* Completes the oldest RDMA read. The caller holds the lock. */
+/* Completes the oldest RDMA read. The caller holds the HCA's lock. */
 void qp_end_read(struct qp *qp, enum ib_wc_status status);
 
 void transport_receive(struct hca *hca, const struct raw_packet *packet, size_t payload_size);

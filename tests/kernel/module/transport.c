@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* From work requests to packets and back. All of it runs under the adapter's lock. */
+/* Turns work requests into packets, and packets into completions, under the HCA's lock. */
 #include "simhca.h"
 
 enum { GRH_SIZE = sizeof(struct ib_grh), FULL_MEMBER = 0x8000, RDMA_PIECE = 16384 };
 
-/* Starts the payload of every packet but a MAD. Only another such adapter reads it. */
+/* Precedes the payload of every packet except a MAD. The format is private to simhca. */
 struct transport_header {
 	enum { UD_SEND, RC_SEND, RC_SEND_INVALIDATE, RC_WRITE, RC_READ, RC_READ_DATA } opcode;
 	u32 key;
 	u64 address; /* For RC_READ_DATA, the offset within the read. */
-	u32 length; /* Of RC_READ. */
+	u32 length; /* For RC_READ, the number of bytes to read. */
 };
 
 static bool carries_mad(const struct raw_packet *packet)
@@ -63,7 +63,7 @@ static enum ib_wc_status send_datagram(struct hca *hca, struct qp *qp, const str
 	packet.source_qp = qp->ib.qp_num;
 	packet.destination_qp = wr->remote_qpn;
 	packet.pkey = qp->ib.qp_num ? hca->state.pkeys[index] : IB_DEFAULT_PKEY_FULL;
-	/* A Q_Key with its top bit set stands for the QP's own. */
+	/* If the work request's Q_Key has its top bit set, the QP's Q_Key is sent instead. */
 	packet.qkey = wr->remote_qkey >> 31 ? qp->qkey : wr->remote_qkey;
 	return send_packet(hca, &packet, &header, wr->wr.sg_list, wr->wr.num_sge);
 }
@@ -173,7 +173,7 @@ static int post_send(struct ib_qp *ib, const struct ib_send_wr *wr, const struct
 	return 0;
 }
 
-/* False if the data does not fit. */
+/* Copies data into a scatter list, from `offset` on. Returns false if the data does not fit. */
 static bool scatter(const struct buffer *buffer, size_t offset, const void *data, size_t size)
 {
 	for (const struct ib_sge *sge = buffer->sge; sge < buffer->sge + buffer->count; sge++) {
@@ -227,7 +227,10 @@ static void take_read_data(struct qp *qp, const struct transport_header *header,
 		qp_end_read(qp, IB_WC_SUCCESS);
 }
 
-/* Fills the next receive, which is `wc`'s, and returns it. With none posted, the data is lost. */
+/*
+ * Copies data into the oldest posted receive, fills in its completion `wc`, and returns its buffer.
+ * If no receive is posted, the data is dropped and NULL is returned.
+ */
 static struct buffer *fill_receive(struct qp *qp, struct ib_wc *wc, size_t offset, const void *data,
 				   size_t size)
 {
@@ -272,7 +275,7 @@ static void receive_connected(struct hca *hca, struct qp *qp, const struct trans
 	}
 }
 
-/* A datagram's buffer starts with room for a GRH, whether it has one or not. */
+/* The first 40 bytes of a UD receive buffer are for the GRH, even if the packet has no GRH. */
 static void receive_datagram(struct hca *hca, struct qp *qp, const struct raw_packet *packet,
 			     u16 pkey_index, const void *data, size_t size)
 {
@@ -292,7 +295,7 @@ static void receive_datagram(struct hca *hca, struct qp *qp, const struct raw_pa
 	if (packet->dlid < be16_to_cpu(IB_MULTICAST_LID_BASE))
 		wc.dlid_path_bits = packet->dlid & (BIT(info->mkeyprot_resv_lmc & 7) - 1);
 	if (packet->has_grh) {
-		/* The length counts the transport headers and the ICRC. */
+		/* PayLen includes the BTH, the DETH and the ICRC, which make 24 bytes. */
 		struct ib_grh grh = { .version_tclass_flow =
 					      cpu_to_be32(6 << 28 | packet->traffic_class << 20 |
 							  packet->flow_label),
@@ -313,7 +316,10 @@ static bool pkeys_match(u16 a, u16 b)
 	return a & ~FULL_MEMBER && !((a ^ b) & ~FULL_MEMBER) && (a | b) & FULL_MEMBER;
 }
 
-/* Where the key is that admits the packet, or -1. QP 0 needs none, and QP 1 takes any. */
+/*
+ * Returns the index of the P_Key that admits the packet, or -1. QP0 does not check P_Keys, and QP1
+ * accepts a match with any entry of the port's table.
+ */
 static int admitting_index(const struct hca *hca, const struct qp *qp, u16 pkey)
 {
 	const u16 *pkeys = hca->state.pkeys;
@@ -351,7 +357,7 @@ void transport_receive(struct hca *hca, const struct raw_packet *packet, size_t 
 	struct attachment *attachment;
 	struct qp *qp;
 
-	/* The completion handlers then run at the end, as they would after an interrupt. */
+	/* This defers the completion handlers to local_bh_enable(), as an interrupt would. */
 	local_bh_disable();
 	spin_lock_irq(&hca->lock);
 	list_for_each_entry (attachment, &hca->attachments, link)
