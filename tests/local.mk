@@ -37,7 +37,7 @@ PY_LOG_COMPILER = $(TEST_WRAPPER) python3 -B
 AM_TESTS_ENVIRONMENT = export WEFT_BUILD_DIR='$(abs_top_builddir)' \
 	WEFT_TOOLS_DIR='$(WEFT_TOOLS_DIR)';
 EXTRA_DIST += $(E2E_TESTS) tests/e2e/asan.supp tests/e2e/emulator.py tests/e2e/fabrics.py \
-	tests/e2e/judge.py tests/e2e/rig.py tests/e2e/sa_call.py tests/e2e/state-0.1.0 \
+	tests/e2e/diags.py tests/e2e/rig.py tests/e2e/sa_call.py tests/e2e/state-0.1.0 \
 	tests/e2e/umad_calls.py
 
 TESTS += tests/test_summarize.py

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from contenders import OPENSM_FLAGS, WEFTD
 from figures import Match, Run
+from managers import OPENSM_FLAGS, WEFTD
 from results import growth, save, table
 from simulators import OPENSM, PATH, Ibsim, Weftsim, as_in_ibsim, ibsim_library, load
 from steps import STEPS, Settings, Trial

@@ -55,7 +55,7 @@ struct job {
 	uint8_t class, version;
 	uint16_t attribute;
 	uint16_t (*ask)(void *mad, uint32_t n);
-	void (*judge)(const void *mad, uint32_t n);
+	void (*check)(const void *mad, uint32_t n);
 };
 
 static uint16_t get16(const uint8_t *at)
@@ -89,7 +89,7 @@ static uint16_t ask_port(void *mad, uint32_t n)
 	return PERMISSIVE;
 }
 
-static void judge_port(const void *mad, uint32_t n)
+static void check_port(const void *mad, uint32_t n)
 {
 	const uint8_t *info = ((const struct umad_smp *)mad)->data;
 	uint16_t lid = get16(info + PORT_LID);
@@ -111,7 +111,7 @@ static uint16_t ask_host(void *mad, uint32_t n)
 	return hosts[n].lid;
 }
 
-static void judge_host(const void *mad, uint32_t n)
+static void check_host(const void *mad, uint32_t n)
 {
 	uint64_t guid;
 
@@ -152,7 +152,7 @@ static uint16_t ask_path(void *mad, uint32_t n)
 	return sm_lid;
 }
 
-static void judge_path(const void *mad, uint32_t n)
+static void check_path(const void *mad, uint32_t n)
 {
 	const uint8_t *path = ((const struct umad_sa_packet *)mad)->data;
 
@@ -196,8 +196,8 @@ static void receive_one(int fd, const struct job *job, uint32_t sent)
 
 	if (status || n >= sent)
 		errx(1, "bad answer for attribute %#x, with status %#x", job->attribute, status);
-	if (job->judge)
-		job->judge(header, n);
+	if (job->check)
+		job->check(header, n);
 }
 
 /* Sends `count` requests, or as many as fit in `limit_s`. Returns the responses per second. */
@@ -223,17 +223,17 @@ static double pipeline(int fd, const struct job *job, uint32_t count, double lim
 static void find_hosts(int fd)
 {
 	const struct job job = { UMAD_CLASS_SUBN_DIRECTED_ROUTE, 1, UMAD_SM_ATTR_PORT_INFO,
-				 ask_port, judge_port };
+				 ask_port, check_port };
 
 	pipeline(fd, &job, port_count, 0);
 	if (!host_count)
 		errx(2, "the input lists no host");
 }
 
-static void check(int fd)
+static void check_fabric(int fd)
 {
 	const struct job job = { UMAD_CLASS_SUBN_LID_ROUTED, 1, UMAD_SM_ATTR_NODE_INFO, ask_host,
-				 judge_host };
+				 check_host };
 
 	find_hosts(fd);
 	pipeline(fd, &job, host_count, 0);
@@ -249,7 +249,7 @@ static double measure(int fd, const char *what, double limit_s)
 	if (strcmp(what, "smps") == 0)
 		return pipeline(fd, &smps, UINT32_MAX, limit_s);
 	if (strcmp(what, "echoes") != 0)
-		paths.judge = judge_path;
+		paths.check = check_path;
 	find_hosts(fd);
 	return pipeline(fd, &paths, UINT32_MAX, limit_s);
 }
@@ -282,7 +282,7 @@ int main(int argc, char **argv)
 		errx(1, "cannot open a port");
 	on_exit(await_replies, &fd);
 	if (checks)
-		check(fd);
+		check_fabric(fd);
 	else
 		printf("%.0f\n", measure(fd, argv[1], limit_s));
 	umad_close_port(fd);

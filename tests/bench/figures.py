@@ -2,7 +2,7 @@
 from dataclasses import dataclass, field
 from statistics import median
 
-from contenders import WEFTD
+from managers import WEFTD
 
 TITLES = {
     "start_s": "Cold start, to the last Set (s)",

@@ -1,6 +1,6 @@
 # `make bench`; see doc/performance.md.
 TESTS += tests/bench/test_bench.py
-EXTRA_DIST += tests/bench/bench.py tests/bench/client.c tests/bench/contenders.py \
+EXTRA_DIST += tests/bench/bench.py tests/bench/client.c tests/bench/managers.py \
 	tests/bench/echo.c tests/bench/figures.py tests/bench/plot.py tests/bench/results.py \
 	tests/bench/simulators.py tests/bench/steps.py tests/bench/tap.c \
 	tests/bench/test_bench.py tests/bench/topology.py

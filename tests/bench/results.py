@@ -3,8 +3,8 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from contenders import WEFTD
 from figures import TITLES, Match, number
+from managers import WEFTD
 from plot import plot
 
 GROWING = {"start_s": "Cold start", "route_s": "All routes", "cable_s": "Pulled cable",

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from contenders import WEFTD, Contender, Tally
+from managers import WEFTD, Manager, SmpCounts
 from simulators import HELPERS, Simulator
 from topology import BenchError, End, Topology
 
@@ -40,7 +40,7 @@ def phases(names: list[str], *marks_ns: int) -> Figures:
 class Trial:
     """One manager on one fresh fabric."""
 
-    manager: Contender
+    manager: Manager
 
     def __init__(self, sim: Simulator, topology: Topology, name: str, settings: Settings) -> None:
         self.sim, self.topology, self.name, self.settings = sim, topology, name, settings
@@ -56,7 +56,7 @@ class Trial:
     def rate(self, job: str) -> float:
         return float(self.client(job, str(self.settings.rate_s), hosts_only=job != "smps"))
 
-    def until_up(self, awaited: str) -> Tally:
+    def until_up(self, awaited: str) -> SmpCounts:
         """Returns the SMP counts once `client check` passes with no Set sent meanwhile."""
         failures = 0
         while True:
@@ -64,11 +64,11 @@ class Trial:
             try:
                 self.client("check")
             except BenchError as error:
-                failures = failures + 1 if self.manager.tally().sets == before.sets else 0
+                failures = failures + 1 if self.manager.counts().sets == before.sets else 0
                 if failures == CHECKS_AT_REST:
                     raise BenchError(f"the fabric is not up: {error}") from None
                 continue
-            if self.manager.tally().sets == before.sets:
+            if self.manager.counts().sets == before.sets:
                 return before
 
     def start_floor(self) -> Samples:
@@ -89,18 +89,18 @@ class Trial:
             yield {"paths_per_s": self.rate("echoes")}
 
     def start(self) -> Samples:
-        self.manager = Contender(self.sim, self.topology, self.name, self.settings.routing,
-                                 self.settings.limit_s)
-        began_ns, tally = self.manager.began_ns, self.until_up("table_sets")
+        self.manager = Manager(self.sim, self.topology, self.name, self.settings.routing,
+                               self.settings.limit_s)
+        began_ns, counts = self.manager.began_ns, self.until_up("table_sets")
         figures = phases(["start_discover_s", "start_prepare_s", "start_tables_s", "start_rest_s"],
-                         began_ns, tally.last_node_info_ns, tally.first_table_ns,
-                         tally.last_table_ns, tally.last_set_ns)
-        figures |= {"start_s": (tally.last_set_ns - began_ns) / 1e9,
-                    "start_smps": tally.gets_to_last_set + tally.sets}
+                         began_ns, counts.last_node_info_ns, counts.first_table_ns,
+                         counts.last_table_ns, counts.last_set_ns)
+        figures |= {"start_s": (counts.last_set_ns - began_ns) / 1e9,
+                    "start_smps": counts.gets_to_last_set + counts.sets}
         if self.name == WEFTD:
             figures["stall_ms"] = self.manager.weftctl("status")["longest_stall_ms"]
         else:
-            figures["route_s"] = tally.longest_pause_ns / 1e9
+            figures["route_s"] = counts.longest_pause_ns / 1e9
         yield figures
 
     def route(self) -> Samples:
@@ -123,8 +123,8 @@ class Trial:
         self.manager.begin_step()
         cpu_s, idle_s = self.manager.cpu_s(), self.settings.idle_s
         time.sleep(idle_s)
-        tally = self.manager.tally()
-        yield {"idle_smps_per_s": (tally.gets + tally.sets) / idle_s,
+        counts = self.manager.counts()
+        yield {"idle_smps_per_s": (counts.gets + counts.sets) / idle_s,
                "idle_cpu_percent": 100 * (self.manager.cpu_s() - cpu_s) / idle_s,
                "idle_mb": self.manager.memory_mb("VmRSS")}
 
@@ -149,12 +149,12 @@ class Trial:
             self.pulled = end
             self.manager.begin_step()
             self.sim.pull(end)
-            tally = self.until_up("table_sets")
+            counts = self.until_up("table_sets")
             figures = phases(["cable_read_s", "cable_compute_s", "cable_write_s"],
-                             self.sim.changed_ns, tally.last_get_ns, tally.first_table_ns,
-                             tally.last_table_ns)
+                             self.sim.changed_ns, counts.last_get_ns, counts.first_table_ns,
+                             counts.last_table_ns)
             yield figures | {"cable_s": sum(figures.values()),
-                             "cable_gets": tally.gets_to_last_set, "cable_sets": tally.sets}
+                             "cable_gets": counts.gets_to_last_set, "cable_sets": counts.sets}
 
 
 # The step `cable` comes last, because it leaves a cable unplugged.

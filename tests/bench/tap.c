@@ -1,6 +1,6 @@
 /*
  * Preloaded into a subnet manager, this counts and times the SMPs that it hands to libibumad.
- * The counters lie in the file that WEFT_BENCH_TAP names, where contenders.py reads them.
+ * The counters lie in the file that WEFT_BENCH_TAP names, where managers.py reads them.
  */
 #include <dlfcn.h>
 #include <endian.h>
@@ -18,14 +18,14 @@
 #include <unistd.h>
 
 /* The benchmark zeroes these counters between its steps, while the manager is idle. */
-struct port_totals {
+struct smp_counts {
 	_Atomic uint64_t gets, sets, table_sets, gets_to_last_set;
 	_Atomic uint64_t first_table_ns, last_table_ns, last_set_ns;
 	/* These stop at the first Set of an LFT block, and ignore SMPs for the local port. */
 	_Atomic uint64_t last_node_info_ns, last_get_ns, last_smp_ns, longest_pause_ns;
 };
 
-static struct port_totals *tally;
+static struct smp_counts *counts;
 static __typeof__(umad_send) *real_send;
 
 static void attach(void)
@@ -35,8 +35,8 @@ static void attach(void)
 
 	if (fd < 0)
 		err(1, "cannot open the file in WEFT_BENCH_TAP");
-	tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (tally == MAP_FAILED)
+	counts = mmap(NULL, sizeof(*counts), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (counts == MAP_FAILED)
 		err(1, "cannot map %s", path);
 	close(fd);
 	real_send = dlsym(RTLD_NEXT, "umad_send");
@@ -54,30 +54,30 @@ static uint64_t now_ns(void)
 
 static void mark_phase(const struct umad_smp *smp)
 {
-	uint64_t last_ns = tally->last_smp_ns, ns = now_ns();
+	uint64_t last_ns = counts->last_smp_ns, ns = now_ns();
 
-	if (last_ns && ns - last_ns > tally->longest_pause_ns)
-		tally->longest_pause_ns = ns - last_ns;
-	tally->last_smp_ns = ns;
+	if (last_ns && ns - last_ns > counts->longest_pause_ns)
+		counts->longest_pause_ns = ns - last_ns;
+	counts->last_smp_ns = ns;
 	if (smp->method != UMAD_METHOD_GET)
 		return;
-	tally->last_get_ns = ns;
+	counts->last_get_ns = ns;
 	if (be16toh(smp->attr_id) == UMAD_SM_ATTR_NODE_INFO)
-		tally->last_node_info_ns = ns;
+		counts->last_node_info_ns = ns;
 }
 
 static void count_set(const struct umad_smp *smp)
 {
 	uint64_t ns = now_ns();
 
-	tally->last_set_ns = ns;
-	tally->gets_to_last_set = tally->gets;
-	tally->sets++;
+	counts->last_set_ns = ns;
+	counts->gets_to_last_set = counts->gets;
+	counts->sets++;
 	if (be16toh(smp->attr_id) != UMAD_SM_ATTR_LINEAR_FT)
 		return;
-	tally->last_table_ns = ns;
-	if (!tally->table_sets++)
-		tally->first_table_ns = ns;
+	counts->last_table_ns = ns;
+	if (!counts->table_sets++)
+		counts->first_table_ns = ns;
 }
 
 static void count(const struct umad_smp *smp)
@@ -88,10 +88,10 @@ static void count(const struct umad_smp *smp)
 	    (smp->method != UMAD_METHOD_GET && smp->method != UMAD_METHOD_SET))
 		return;
 	/* weftd polls its own port all the time, so those SMPs do not show where a phase ends. */
-	if (!tally->table_sets && (!directed || smp->hop_cnt))
+	if (!counts->table_sets && (!directed || smp->hop_cnt))
 		mark_phase(smp);
 	if (smp->method == UMAD_METHOD_GET)
-		tally->gets++;
+		counts->gets++;
 	else
 		count_set(smp);
 }

@@ -2,7 +2,7 @@
 import unittest
 
 import fabrics
-from judge import field, healthy
+from diags import field, healthy
 from rig import Daemon, Simulator
 
 

@@ -3,7 +3,7 @@ import shutil
 import unittest
 
 import fabrics
-from judge import Survey, healthy
+from diags import Scan, healthy
 from rig import Daemon, Simulator, wait_for
 
 CABLES = 12
@@ -40,7 +40,7 @@ class Changes(unittest.TestCase):
 
     def test_host_returns_with_its_lid(self):
         daemon = self.start(config=TRAPS_ONLY)
-        before = Survey(self.sim).lids
+        before = Scan(self.sim).lids
         for host in ("host2", "host5"):
             self.sim.console(f'Clear "{host}"')
         daemon.wait_until_up(hosts=4)
@@ -60,19 +60,19 @@ class Changes(unittest.TestCase):
         daemon.stop()
         self.sim = Simulator(self, self.sim.topology)
         shutil.copytree(daemon.dir / "state", self.sim.dir / "host0/state")
-        self.assertEqual(set(Survey(self.sim).lids.values()), {0})
+        self.assertEqual(set(Scan(self.sim).lids.values()), {0})
         self.start()
         self.assertEqual(healthy(self.sim, CABLES).lids, before)
 
     def test_live_lids_are_kept_without_any_state(self):
         self.start().stop()
-        before = Survey(self.sim).lids
+        before = Scan(self.sim).lids
         self.start(host="host5")
         self.assertEqual(healthy(self.sim, CABLES).lids, before)
 
     def test_standby_beside_a_master(self):
         master = self.start("--priority", "9")
-        lids = Survey(self.sim).lids
+        lids = Scan(self.sim).lids
         standby = Daemon(self.sim, "--priority", "1", host="host4")
         self.assertEqual(standby.wait_for_status(state="standby")["smps"]["sets"], 0)
         self.assertIn("SMINFO_STANDBY", self.sim.tool("sminfo", lids["host4", 1], host="host2"))

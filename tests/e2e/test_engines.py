@@ -5,7 +5,7 @@ import subprocess
 import unittest
 
 import fabrics
-from judge import Survey
+from diags import Scan
 from rig import BUILD, HERE, NO_PORT, Daemon, Machine, Simulator, wait_for
 
 EXAMPLE = (HERE.parent.parent / "contrib/engine/updown.c").read_text()
@@ -140,12 +140,12 @@ class Running(unittest.TestCase):
     def test_file_from_dump_fts(self):
         daemon = Daemon(self.sim, "-R", build(self.sim, EXAMPLE))
         self.wait_for_engine(daemon, "plug-in", [])
-        table = Survey(self.sim).table("leaf1")
+        table = Scan(self.sim).table("leaf1")
         (self.sim.dir / "dump").write_text(self.sim.tool("dump_fts", host="host1"))
         daemon.stop()
         daemon = Daemon(self.sim, config=f"routing: file\nrouting_file: {self.sim.dir}/dump")
         self.wait_for_engine(daemon, "file", [])
-        self.assertEqual(Survey(self.sim).table("leaf1"), table)
+        self.assertEqual(Scan(self.sim).table("leaf1"), table)
         (self.sim.dir / "dump").write_text("0x0001 001\n")
         self.assertIn("dump:1:", daemon.ctl("reload").stderr)
         self.assertEqual(daemon.ask("rebalance")["routing"]["engine"], "file")

@@ -2,7 +2,7 @@
 import unittest
 
 import fabrics
-from judge import Survey
+from diags import Scan
 from rig import Daemon, Simulator
 
 
@@ -11,7 +11,7 @@ class Commands(unittest.TestCase):
         self.sim = Simulator(self, fabrics.tree(2, 2, 2))
         self.daemon = Daemon(self.sim)
         self.status = self.daemon.wait_until_up()
-        self.survey = Survey(self.sim)
+        self.scan = Scan(self.sim)
 
     def table(self, *words):
         done = self.daemon.ctl(*words)
@@ -20,13 +20,13 @@ class Commands(unittest.TestCase):
 
     def test_status(self):
         self.assertEqual((self.status["port"], self.status["lid"]),
-                         ("ibsim0:1", self.survey.lids["host0", 1]))
+                         ("ibsim0:1", self.scan.lids["host0", 1]))
         self.assertRegex(self.table("status"), r"(?s)master.*4 switches, 4 hosts.*verified")
 
     def test_nodes(self):
         nodes = self.daemon.ask("nodes")["nodes"]
         self.assertEqual({(node["name"], port["port"]): port["lid"]
-                          for node in nodes for port in node["end_ports"]}, self.survey.lids)
+                          for node in nodes for port in node["end_ports"]}, self.scan.lids)
         table = self.table("nodes")
         for name, node in self.sim.topology.nodes.items():
             self.assertRegex(table, rf"{name} .*{node.guid:016x}|{node.guid:016x}.* {name}")
@@ -40,13 +40,13 @@ class Commands(unittest.TestCase):
             near, far = ((link[end]["name"], link[end]["port"]) for end in ("from", "to"))
             peers |= {near: far, far: near}
             self.assertEqual(link["state"], "active")
-        self.assertEqual(peers, self.survey.peers)
+        self.assertEqual(peers, self.scan.peers)
         self.assertRegex(self.table("links", "leaf1:3"), r"leaf1.*spine0.*active")
 
     def test_routes(self):
         routes = self.daemon.ask("routes", "leaf1")["routes"]
         self.assertEqual({route["lid"]: route["port"] for route in routes},
-                         self.survey.table("leaf1"))
+                         self.scan.table("leaf1"))
         self.assertEqual(len(self.daemon.ask("routes")["switches"]), 4)
         self.assertIn("host0", self.table("routes", "leaf1"))
         self.assertIn("spine1", self.table("routes"))

@@ -1,7 +1,7 @@
 #!/bin/bash
-# fetch.sh DIRECTORY unpacks Debian's current kernel into DIRECTORY/kernel, and the guest's root file
-# system into DIRECTORY/root. No package is installed and no maintainer script runs, so no privileges
-# are needed, and OpenSM does not start.
+# fetch.sh DIRECTORY unpacks Debian's current kernel into DIRECTORY/kernel, and the guest's root
+# file system into DIRECTORY/root. No package is installed and no maintainer script runs, so no
+# privileges are needed, and OpenSM does not start.
 set -euo pipefail
 script=$(realpath "$0")
 # shellcheck source=tests/private-apt.sh
@@ -43,7 +43,7 @@ configure_root() {
 	rm -r root/usr/share/{doc,locale,man}
 }
 
-# kmod TOOL ARGUMENT... runs the guest's modprobe or depmod, as the host may not have kmod installed.
+# kmod TOOL ARGUMENT... runs the guest's modprobe or depmod, as the host may not have kmod.
 kmod() {
 	local libraries=root/usr/lib/x86_64-linux-gnu
 

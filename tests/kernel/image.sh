@@ -1,7 +1,7 @@
 #!/bin/bash
 # image.sh DEBIAN PACKAGE DIRECTORY makes the guest's kernel, initramfs and disk in DIRECTORY, from
-# what fetch.sh has unpacked in DEBIAN. weft's PACKAGE is copied to the disk, and is also unpacked in
-# DIRECTORY/weft, so that the host can run weftsim.
+# what fetch.sh has unpacked in DEBIAN. weft's PACKAGE is copied to the disk, and is also unpacked
+# in DIRECTORY/weft, so that the host can run weftsim.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 here=$(realpath "$(dirname "$0")") debian=$(realpath "$1") package=$(realpath "$2")

@@ -1,7 +1,7 @@
 # weft's package on a real kernel and a real systemd, in QEMU; see doc/kernel-check.md.
 
-EXTRA_DIST += tests/kernel/bed.py tests/kernel/fetch.sh tests/kernel/guest tests/kernel/image.sh \
-	tests/kernel/module tests/kernel/test_kernel.py tests/kernel/vm.py
+EXTRA_DIST += tests/kernel/fetch.sh tests/kernel/guest tests/kernel/image.sh tests/kernel/module \
+	tests/kernel/test_kernel.py tests/kernel/testbed.py tests/kernel/vm.py
 
 .PHONY: kernel-check kernel-fetch clean-kernel
 

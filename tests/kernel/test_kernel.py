@@ -2,7 +2,7 @@
 import re
 import unittest
 
-from bed import CONFIG, HOSTS, IMAGE, LEAVES, LINKS, SPINES, Bed
+from testbed import CONFIG, HOSTS, IMAGE, LEAVES, LINKS, SPINES, Testbed
 
 # The bits that simhca sets in /proc/sys/kernel/tainted, as an unsigned module that is out of tree.
 OUR_TAINTS = 1 << 12 | 1 << 13
@@ -13,7 +13,7 @@ REFUSED_JOIN = r"multicast join failed .* status -22|cannot join .*:ffff:ffff.*"
 
 def setUpModule():
     global bed, vm, fabric, A, B, C, D
-    bed = Bed()
+    bed = Testbed()
     vm, fabric, (A, B, C, D) = bed.vm, bed.fabric, bed.adapters
 
 
@@ -366,8 +366,8 @@ class Devices(Case):
 
         # An HCA on another subnet is registered first, has a link, and is named mlx5_0.
         bed.other_fabric.ask("stats", "reset")
-        bed.plug(bed.stranger)
-        self.assertEqual(bed.port_file(bed.stranger, "state"), "2: INIT")
+        bed.plug(bed.foreign_adapter)
+        self.assertEqual(bed.port_file(bed.foreign_adapter, "state"), "2: INIT")
         self.wait_for_status_text("waiting for port .*" + A.guid)
         bed.plug(A)
         bed.wait_for_status(port="mlx5_1:1", subnet_up=False)
@@ -375,7 +375,7 @@ class Devices(Case):
         bed.bring_up()
         self.assertEqual(self.lids(), lids)
         self.assertEqual(bed.other_fabric.ask("stats")["sets"]["total"], 0)
-        self.assertEqual(bed.port_file(bed.stranger, "state"), "2: INIT")
+        self.assertEqual(bed.port_file(bed.foreign_adapter, "state"), "2: INIT")
 
 
 def load_tests(loader, tests, pattern):

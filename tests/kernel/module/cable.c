@@ -126,7 +126,7 @@ static int cable_release(struct inode *inode, struct file *file)
 {
 	struct cable *cable = file->private_data;
 
-	hca_cut(cable->hca);
+	hca_close(cable->hca);
 	unplug(cable);
 	hca_destroy(cable->hca);
 	kvfree(cable);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
  * The interface between the simhca module and the relay. Each open file of /dev/simhca is one HCA.
- * A write passes one frame, as defined in sim/program/raw_frames.h, and a read returns whole
- * frames.
+ * A write passes one frame (see sim/program/raw_frames.h), and a read returns whole frames.
  */
 #pragma once
 

@@ -4,8 +4,7 @@
 
 struct cq {
 	struct ib_cq ib;
-	/* The completion handler runs in a tasklet, as it may take locks held around post_send().
-	 */
+	/* A tasklet calls the handler, which may take locks that are held around post_send(). */
 	struct tasklet_struct notifier;
 	spinlock_t lock;
 	struct ib_wc *ring; /* The size is a power of two. Entries with no QP are skipped. */

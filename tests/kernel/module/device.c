@@ -7,7 +7,8 @@
 
 enum { MELLANOX = 0x2c9, MANY = 65536 };
 
-static int tell(struct hca *hca, enum raw_type type, u64 value, const void *body, size_t size)
+static int send_to_weftsim(struct hca *hca, enum raw_type type, u64 value, const void *body,
+			   size_t size)
 {
 	struct sk_buff *frame = frame_create(type, value, size);
 
@@ -116,9 +117,9 @@ static int query_pkey(struct ib_device *device, u32 port, u16 index, u16 *pkey)
 static int modify_port(struct ib_device *device, u32 port, int mask, struct ib_port_modify *change)
 {
 	struct hca *hca = hca_of(device);
-	int rc = tell(hca, RAW_SET_CAPABILITIES, change->set_port_cap_mask, "", 0);
+	int rc = send_to_weftsim(hca, RAW_SET_CAPABILITIES, change->set_port_cap_mask, "", 0);
 
-	return rc ?: tell(hca, RAW_CLEAR_CAPABILITIES, change->clr_port_cap_mask, "", 0);
+	return rc ?: send_to_weftsim(hca, RAW_CLEAR_CAPABILITIES, change->clr_port_cap_mask, "", 0);
 }
 
 static int modify_device(struct ib_device *device, int mask, struct ib_device_modify *change)
@@ -126,7 +127,8 @@ static int modify_device(struct ib_device *device, int mask, struct ib_device_mo
 	if (mask != IB_DEVICE_MODIFY_NODE_DESC)
 		return -EOPNOTSUPP;
 	memcpy(device->node_desc, change->node_desc, IB_DEVICE_NODE_DESC_MAX);
-	return tell(hca_of(device), RAW_DESCRIBE, 0, change->node_desc, IB_DEVICE_NODE_DESC_MAX);
+	return send_to_weftsim(hca_of(device), RAW_DESCRIBE, 0, change->node_desc,
+			       IB_DEVICE_NODE_DESC_MAX);
 }
 
 /*
@@ -141,36 +143,36 @@ static int process_mad(struct ib_device *device, int flags, u32 port, const stru
 	const struct ib_smp *smp = (const void *)in;
 	bool has_no_hops = smp->mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE && !smp->hop_cnt;
 	struct hca *hca = hca_of(device);
-	int verdict = IB_MAD_RESULT_FAILURE;
+	int mad_result = IB_MAD_RESULT_FAILURE;
 
 	if ((wc && !has_no_hops) || smp->method & IB_MGMT_METHOD_RESP)
 		return IB_MAD_RESULT_SUCCESS;
 	mutex_lock(&hca->ask_lock);
-	if (!hca->is_cut && !tell(hca, RAW_ASK, ++hca->ask_serial, in, sizeof(*in))) {
+	if (!hca->is_closed && !send_to_weftsim(hca, RAW_ASK, ++hca->ask_serial, in, sizeof(*in))) {
 		wait_for_completion(&hca->answered);
-		verdict = hca->verdict;
+		mad_result = hca->mad_result;
 		*out = hca->answer;
 	}
 	mutex_unlock(&hca->ask_lock);
-	return verdict;
+	return mad_result;
 }
 
-static int take_verdict(struct hca *hca, const struct raw_header *header, const void *body)
+static int take_answer(struct hca *hca, const struct raw_header *header, const void *body)
 {
 	if (header->value != hca->ask_serial || (header->size && header->size != IB_MGMT_MAD_SIZE))
 		return -EINVAL;
 	memcpy(&hca->answer, body, header->size);
-	hca->verdict = IB_MAD_RESULT_SUCCESS;
+	hca->mad_result = IB_MAD_RESULT_SUCCESS;
 	if (header->type == RAW_ANSWER)
-		hca->verdict |= header->size ? IB_MAD_RESULT_REPLY : IB_MAD_RESULT_CONSUMED;
+		hca->mad_result |= header->size ? IB_MAD_RESULT_REPLY : IB_MAD_RESULT_CONSUMED;
 	complete(&hca->answered);
 	return 0;
 }
 
-void hca_cut(struct hca *hca)
+void hca_close(struct hca *hca)
 {
-	hca->is_cut = true;
-	hca->verdict = IB_MAD_RESULT_FAILURE;
+	hca->is_closed = true;
+	hca->mad_result = IB_MAD_RESULT_FAILURE;
 	complete_all(&hca->answered);
 }
 
@@ -235,7 +237,7 @@ int hca_take(struct hca *hca, const struct raw_header *header, const void *body)
 		return 0;
 	case RAW_ANSWER:
 	case RAW_DECLINED:
-		return take_verdict(hca, header, body);
+		return take_answer(hca, header, body);
 	default:
 		return -EINVAL;
 	}

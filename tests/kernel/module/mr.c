@@ -24,7 +24,7 @@ static struct mr *mr_of(struct ib_mr *mr)
 	return container_of(mr, struct mr, ib);
 }
 
-static int keep_nothing(struct ib_pd *pd, struct ib_udata *user)
+static int ignore_pd(struct ib_pd *pd, struct ib_udata *user)
 {
 	return 0;
 }
@@ -95,8 +95,8 @@ static struct ib_mr *reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 ad
 }
 
 const struct ib_device_ops mr_ops = {
-	.alloc_pd = keep_nothing,
-	.dealloc_pd = keep_nothing,
+	.alloc_pd = ignore_pd,
+	.dealloc_pd = ignore_pd,
 	.alloc_mr = alloc_mr,
 	.dereg_mr = dereg_mr,
 	.map_mr_sg = map_mr_sg,

@@ -22,7 +22,7 @@ extern const struct ib_device_ops cq_ops, mr_ops, qp_ops, transport_ops;
 struct hca {
 	struct ib_device ib;
 
-	spinlock_t lock; /* Guards the three lines below, and every QP's state and queues. */
+	spinlock_t lock; /* Guards the members up to next_qpn, and every QP's state and queues. */
 	struct raw_state state;
 	struct list_head qps, attachments;
 	u32 next_qpn;
@@ -31,17 +31,16 @@ struct hca {
 	bool takes_events;
 	unsigned long missed_events; /* Events that came while the device was being registered. */
 
-	/* process_mad() sends one MAD at a time to weftsim's SMA or PMA, and waits for the answer.
-	 */
+	/* process_mad() sends one MAD at a time to weftsim, and waits for the answer. */
 	struct mutex ask_lock;
 	struct completion answered;
 	u64 ask_serial;
-	int verdict;
+	int mad_result;
 	struct ib_mad answer;
 
 	struct sk_buff_head outbox;
 	wait_queue_head_t readable;
-	bool is_cut; /* The relay has closed the device, so no frame will be sent or received. */
+	bool is_closed; /* The relay has closed /dev/simhca, so no more frames will pass. */
 };
 
 /* The scatter list of a receive or an RDMA read. With no DMA device, its addresses are virtual. */
@@ -123,7 +122,7 @@ void hca_unregister(struct hca *hca);
 /* Handles one frame that the relay has brought from weftsim. */
 int hca_take(struct hca *hca, const struct raw_header *header, const void *body);
 /* Call when the relay has gone. Fails the MAD that is waiting for weftsim, and all later MADs. */
-void hca_cut(struct hca *hca);
+void hca_close(struct hca *hca);
 
 void cq_complete(struct ib_cq *cq, const struct ib_wc *wc);
 /* Drops the completions of a QP that is being destroyed. */

@@ -17,7 +17,7 @@ def field(output: str, name: str) -> str:
     return found[1].strip()
 
 
-class Survey:
+class Scan:
     """The cables and LIDs that `host` can see. A switch's LID is that of its port 0."""
 
     def __init__(self, sim: Simulator, host: str = "host0") -> None:
@@ -83,10 +83,10 @@ class Survey:
             raise AssertionError(f"credit loop: {cycle.args[1]}") from None
 
 
-def healthy(sim: Simulator, cables: int, lmc: int = 0, host: str = "host0") -> Survey:
+def healthy(sim: Simulator, cables: int, lmc: int = 0, host: str = "host0") -> Scan:
     """Raises AssertionError unless `cables` links are Active and pass check_routes()."""
-    survey = Survey(sim, host)
-    assert len(survey.peers) == 2 * cables, f"{len(survey.peers)} cable ends"
-    survey.check_links()
-    survey.check_routes(lmc)
-    return survey
+    scan = Scan(sim, host)
+    assert len(scan.peers) == 2 * cables, f"{len(scan.peers)} cable ends"
+    scan.check_links()
+    scan.check_routes(lmc)
+    return scan

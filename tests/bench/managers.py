@@ -21,12 +21,12 @@ OPENSM_FLAGS: dict[str, list[str]] = {
 OPENSM_ON_IBSIM = {"force_link_speed": "0", "force_link_speed_ext": "0", "force_link_width": "0",
                    "local_phy_errors_threshold": "0", "m_key_lease_period": "4089",
                    "overrun_errors_threshold": "0", "part_enforce": "off", "subnet_timeout": "31"}
-TALLY = struct.Struct("=11Q")
+SMP_COUNTS = struct.Struct("=11Q")
 POLL_S, QUIET_S, STOP_S = 0.025, 0.25, 30
 
 
-class Tally(NamedTuple):
-    """struct port_totals in tap.c"""
+class SmpCounts(NamedTuple):
+    """struct smp_counts in tap.c"""
 
     gets: int
     sets: int
@@ -49,7 +49,7 @@ def cpu_clock(pid: int) -> int:
     return clock.value
 
 
-class Contender:
+class Manager:
     """`name` is WEFTD or a key of OPENSM_FLAGS, and `routing` is weftd's engine."""
 
     def __init__(self, sim: Simulator, topology: Topology, name: str, routing: str,
@@ -78,11 +78,11 @@ class Contender:
 
     def begin_step(self) -> None:
         with self.tap.open("r+b") as file:
-            file.write(bytes(TALLY.size))
+            file.write(bytes(SMP_COUNTS.size))
         self.began_ns = time.monotonic_ns()
 
-    def tally(self) -> Tally:
-        return Tally(*TALLY.unpack(self.tap.read_bytes()))
+    def counts(self) -> SmpCounts:
+        return SmpCounts(*SMP_COUNTS.unpack(self.tap.read_bytes()))
 
     def require_life(self) -> None:
         if self.process.poll() is not None:
@@ -114,13 +114,13 @@ class Contender:
         except subprocess.TimeoutExpired:
             raise BenchError(f"the manager did not stop in {STOP_S} s") from None
 
-    def settle(self, awaited: str) -> Tally:
+    def settle(self, awaited: str) -> SmpCounts:
         """Waits for the counter `awaited` to leave 0, and then for the manager to go idle."""
-        calm_since, seen, cpu_s = time.monotonic(), self.tally(), self.cpu_s()
+        calm_since, seen, cpu_s = time.monotonic(), self.counts(), self.cpu_s()
         while time.monotonic() - calm_since < QUIET_S:
             time.sleep(POLL_S)
             self.require_progress("it is still busy" if getattr(seen, awaited) else f"no {awaited}")
-            now = self.tally()
+            now = self.counts()
             if now != seen or not getattr(now, awaited) or self.cpu_s() - cpu_s > QUIET_S / 10:
                 calm_since, seen, cpu_s = time.monotonic(), now, self.cpu_s()
         return seen

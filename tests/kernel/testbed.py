@@ -31,7 +31,7 @@ class Adapter:
         return f"10.0.{network}.{self.number}"
 
 
-class Bed:
+class Testbed:
     """One test bed serves all tests of the module, and is torn down after the last."""
 
     def __init__(self) -> None:
@@ -42,9 +42,9 @@ class Bed:
         # Each HCA is on a different leaf. weftd runs on the first.
         self.adapters = [Adapter(self.fabric, f"h{i * (HOSTS_PER_LEAF + 1):05}", i + 1)
                          for i in range(4)]
-        self.stranger = Adapter(self.other_fabric, "h00003", 5)
+        self.foreign_adapter = Adapter(self.other_fabric, "h00003", 5)
         self.vm = VirtualMachine(IMAGE, {adapter.guid: f"{adapter.fabric.socket}.raw"
-                                         for adapter in (*self.adapters, self.stranger)})
+                                         for adapter in (*self.adapters, self.foreign_adapter)})
         owner.addCleanup(self.vm.power_off)
         self.devices: dict[Adapter, str] = {}
         self.vm.run(f"""
