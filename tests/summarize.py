@@ -29,8 +29,8 @@ def expected_skips(stage: str) -> dict[str, str]:
     if stage == "asan":
         skips["memory_stays_flat_over_10000_events"] = "ASan replaces the heap that it measures"
     if os.geteuid() != 0:
-        for case in ("root_writes_as_the_owner", "test_strangers_may_only_read",
-                     "test_strangers_cannot_lock_root_out"):
+        for case in ("root_writes_as_the_owner", "test_other_users_may_only_read",
+                     "test_other_users_cannot_lock_root_out"):
             skips[case] = "only root can act as another user"
     if not has_ipv6():
         skips["test_metrics_over_ipv6"] = "this machine has no IPv6"

@@ -4,6 +4,9 @@ import sys
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
+
+import summarize
 
 SUMMARIZE = Path(__file__).resolve().with_name("summarize.py")
 PYTHON_TESTS = '''
@@ -92,6 +95,15 @@ class Summarize(unittest.TestCase):
         self.record_c("memory*")
         self.assert_ends(0, "SKIPPED asan: .*\n0 passed, 0 failed, 1 skipped", stage="asan")
         self.assert_ends(1, "FAILED .*_events\n +unexpected skip\n0 passed, 1 failed, 0 skipped")
+
+    def test_every_expected_skip_names_a_test_that_exists(self):
+        """CI runs as root and with IPv6, so nothing else would notice that one was renamed."""
+        with (mock.patch("os.geteuid", return_value=1000),
+              mock.patch("summarize.has_ipv6", return_value=False)):
+            names = summarize.expected_skips("asan")
+        sources = "".join(path.read_text() for path in SUMMARIZE.parent.glob("*/**/test_*.*")
+                          if path.suffix in (".c", ".py"))
+        self.assertEqual([name for name in names if f" {name}(" not in sources], [])
 
     def test_a_c_failure_and_a_crash_are_named(self):
         self.record_c("*")
