@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <assert.h>
 #include <infiniband/umad_sm.h>
 #include <infiniband/umad_types.h>
 #include <stdbool.h>
@@ -218,6 +219,7 @@ union smp_data {
 /* Mask number `index` of a bit set that is a row of masks with `ports` bits. `ports` divides 64. */
 static inline uint64_t mft_mask_get(const uint64_t *words, unsigned ports, unsigned index)
 {
+	assert(ports > 0);
 	return words[index * ports / 64] >> index * ports % 64 & UINT64_MAX >> (64 - ports);
 }
 

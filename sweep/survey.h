@@ -50,9 +50,7 @@ enum reason {
 	REASON_REPAIR, /* Routes in force are broken. */
 	REASON_MANAGERS, /* A port has set or cleared IsSM, or its SM may have changed. */
 	REASON_OVERTAKEN, /* Another master may have written since we read the fabric. */
-	/*
-	 * A cable moved unnoticed, or another SM has written. No table or setting can be trusted.
-	 */
+	/* A cable moved unnoticed, or another SM wrote, so no table can be trusted. */
 	REASON_DISTRUST,
 	REASON_COUNT
 };
@@ -116,9 +114,7 @@ struct port_health {
 	bool was_active : 1;
 	bool has_vports : 1; /* Its problem is raised; see sweep/discover/virtual_ports.h. */
 	bool excused : 1; /* An administrator is taking its link down, which is no flap. */
-	/*
-	 * The port did not run at its best speed and width, and its link has not been checked yet.
-	 */
+	/* The port is off its best speed or width, and its link is yet to be checked. */
 	bool off_best : 1;
 	bool degraded : 1; /* It has the problem degraded-link or link-awaits-restart. */
 	/* Its enabled speeds or widths have changed since its link trained. */
@@ -234,7 +230,7 @@ struct survey {
 
 	struct fabric *fabric;
 	struct survey_port *ports; /* By port index. */
-	/* Each port's port_info.as_read, which is half the size of the decoded attribute. */
+	/* Each port's port_info.as_read. The decoded attribute would take twice the memory. */
 	uint8_t *port_infos;
 	struct survey_switch *switches; /* By switch index. */
 	size_t port_capacity, switch_capacity;

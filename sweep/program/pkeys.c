@@ -117,9 +117,9 @@ static void take_block(struct pkeys *pkeys, uint32_t port, uint32_t block, const
 {
 	struct key_table *table = &pkeys->tables[port];
 	uint32_t first = block * block_size(pkeys);
+	uint32_t end = MIN(first + block_size(pkeys), capacity_of(pkeys, port));
 
-	for (uint32_t i = first; i < MIN(first + block_size(pkeys), capacity_of(pkeys, port));
-	     i++) {
+	for (uint32_t i = first; i < end; i++) {
 		uint16_t key = keys[i - first];
 
 		if (!(key & PKEY_DEFAULT))
