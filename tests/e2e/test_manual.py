@@ -169,6 +169,13 @@ class Links(unittest.TestCase):
                     self.assertTrue(target.exists())
                     self.assertTrue(not anchor or anchor in anchors(target))
 
+    def test_each_source_file_that_is_named_exists(self):
+        folders = "|".join(path.parent.name for path in TOP.glob("*/local.mk"))
+        named = {name for page in PAGES for name in
+                 re.findall(rf"`((?:{folders})/[\w./-]*)`", page.read_text())}
+        self.assertIn("sweep/program/sl2vl.c", named)
+        self.assertEqual([name for name in sorted(named) if not (TOP / name).exists()], [])
+
     def test_the_readme_lists_every_page(self):
         readme = (TOP / "README.md").read_text()
         for page in PAGES[1:] + MAN_PAGES:
