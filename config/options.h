@@ -43,8 +43,7 @@ struct option_spec {
 	enum option_kind kind;
 	uint32_t min, max;
 	bool needs_restart;
-	/* A uint32_t that is written to ports or switches, so a change makes the sweep write again.
-	 */
+	/* It is a uint32_t that ports or switches hold, so a change must be written to them. */
 	bool reaches_ports;
 	const struct option_choice *choices; /* The last one has a NULL word. */
 };

@@ -94,7 +94,7 @@ struct policy {
 	 * Only with !is_defined: another SM may have defined partitions, so the ports' P_Key tables
 	 * must be read before the subnet is treated as having none.
 	 */
-	bool is_on_trial;
+	bool must_check_ports;
 	struct policy_index *index;
 };
 

@@ -27,8 +27,9 @@ void counter_totals_grow(struct counter_totals *counter_totals, uint32_t port_co
 		counter_totals->counters.ports =
 			extend(counter_totals->counters.ports, counter_totals->capacity, capacity,
 			       sizeof(*counter_totals->counters.ports));
-		counter_totals->tallies = extend(counter_totals->tallies, counter_totals->capacity,
-						 capacity, sizeof(*counter_totals->tallies));
+		counter_totals->readings =
+			extend(counter_totals->readings, counter_totals->capacity, capacity,
+			       sizeof(*counter_totals->readings));
 		counter_totals->capacity = capacity;
 	}
 	counter_totals->counters.count = MAX(counter_totals->counters.count, port_count);
@@ -50,7 +51,7 @@ static uint64_t advance(uint64_t last, uint64_t value)
 static uint64_t take(struct counter_totals *counter_totals, uint32_t port,
 		     const struct reading *reading, enum counter kind)
 {
-	struct reading *last = &counter_totals->tallies[port].last;
+	struct reading *last = &counter_totals->readings[port].last;
 	uint32_t bit = 1u << kind;
 
 	if (!(reading->known & bit))
@@ -74,19 +75,19 @@ void counter_totals_enter(struct counter_totals *counter_totals, uint32_t port,
 			  const struct reading *reading, uint64_t now_us)
 {
 	struct port_counters *counters = &counter_totals->counters.ports[port];
-	struct port_totals *tally = &counter_totals->tallies[port];
+	struct port_readings *readings = &counter_totals->readings[port];
 	/* A first reading gives no rate, since its errors may be years old. */
-	uint32_t timed = counters->read_us && now_us > counters->read_us ? tally->last.known : 0;
+	uint32_t timed = counters->read_us && now_us > counters->read_us ? readings->last.known : 0;
 
-	tally->span_us = timed ? now_us - counters->read_us : 0;
+	readings->span_us = timed ? now_us - counters->read_us : 0;
 	for (int kind = 0; kind < COUNTER_KINDS; kind++) {
 		uint64_t gain = take(counter_totals, port, reading, kind);
 
 		if (!(timed >> kind & 1))
 			gain = 0;
-		counters->rates[kind] = gain ? (float)gain * 1e6F / (float)tally->span_us : 0;
+		counters->rates[kind] = gain ? (float)gain * 1e6F / (float)readings->span_us : 0;
 		if (kind < COUNTER_ERROR_KINDS)
-			tally->gains[kind] = MIN(gain, UINT32_MAX);
+			readings->gains[kind] = MIN(gain, UINT32_MAX);
 	}
 	counters->read_us = now_us;
 }
@@ -100,12 +101,12 @@ void counter_totals_amend(struct counter_totals *counter_totals, uint32_t port,
 
 void counter_totals_drop_rates(struct counter_totals *counter_totals, uint32_t port)
 {
-	struct port_totals *tally = &counter_totals->tallies[port];
+	struct port_readings *readings = &counter_totals->readings[port];
 
-	if (!tally->span_us)
+	if (!readings->span_us)
 		return;
-	tally->span_us = 0;
-	memset(tally->gains, 0, sizeof(tally->gains));
+	readings->span_us = 0;
+	memset(readings->gains, 0, sizeof(readings->gains));
 	memset(counter_totals->counters.ports[port].rates, 0,
 	       sizeof(counter_totals->counters.ports[port].rates));
 }
@@ -121,6 +122,6 @@ void counter_totals_clear(struct counter_totals *counter_totals, uint32_t port)
 void counter_totals_release(struct counter_totals *counter_totals)
 {
 	free(counter_totals->counters.ports);
-	free(counter_totals->tallies);
+	free(counter_totals->readings);
 	*counter_totals = (struct counter_totals){ 0 };
 }

@@ -17,14 +17,14 @@ struct reading {
 };
 
 /* What is stored of a port across a restart. `last` prevents counting anything twice. */
-struct counter_record {
+struct stored_counters {
 	uint64_t node_guid;
 	uint8_t number;
 	uint64_t totals[COUNTER_KINDS];
 	struct reading last;
 };
 
-struct port_totals {
+struct port_readings {
 	struct reading last;
 	uint32_t gains[COUNTER_ERROR_KINDS]; /* The errors between the last two readings. */
 	uint64_t span_us; /* The time between those readings; 0 while there is no rate. */
@@ -33,7 +33,7 @@ struct port_totals {
 /* Starts zeroed. Both arrays are by port index. */
 struct counter_totals {
 	struct counters counters;
-	struct port_totals *tallies;
+	struct port_readings *readings;
 	size_t capacity;
 	bool changed; /* The totals need storing. Whoever stores them resets this. */
 };

@@ -40,7 +40,7 @@ void journal_add(struct journal *journal, const struct row *row);
  */
 bool journal_next(const struct journal *journal, size_t *at, struct row *row);
 
-static inline bool journal_has_news(const struct journal *journal)
+static inline bool journal_has_changes(const struct journal *journal)
 {
 	return journal->size || journal->is_whole;
 }

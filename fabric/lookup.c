@@ -126,7 +126,7 @@ static void match_description(struct search *search, const struct parsed_name *p
 			return;
 		flaws += FLAW_FIRST_WORD;
 	}
-	if (!given_name_of(fabric_names(search->fabric), search->fabric->nodes[node].guid))
+	if (!node_name_map_find(fabric_names(search->fabric), search->fabric->nodes[node].guid))
 		flaws += FLAW_NOT_GIVEN;
 	flaws += strncmp(text, wanted, length) ? FLAW_CASE : 0;
 	flaws += search->fabric->nodes[node].present ? 0 : FLAW_ABSENT;

@@ -14,7 +14,7 @@ struct label node_name(const struct fabric *fabric, uint32_t node)
 {
 	const struct node *named = &fabric->nodes[node];
 	const struct node_name_map *names = fabric_names(fabric);
-	const char *given = given_name_of(names, named->guid);
+	const char *given = node_name_map_find(names, named->guid);
 	struct label name;
 
 	if (given) {
@@ -29,7 +29,7 @@ struct label node_name(const struct fabric *fabric, uint32_t node)
 		name.text[--length] = '\0';
 	if (!length)
 		snprintf(name.text, sizeof(name.text), "0x%016" PRIx64, named->guid);
-	else if (node_name_map_have(names, name.text + strspn(name.text, " ")))
+	else if (node_name_map_has_name(names, name.text + strspn(name.text, " ")))
 		snprintf(name.text + length, NAME_SIZE - length, " (unmapped)");
 	return name;
 }

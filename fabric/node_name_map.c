@@ -60,14 +60,14 @@ void node_name_map_put(struct node_name_map *names)
 	free(names);
 }
 
-const char *given_name_of(const struct node_name_map *names, uint64_t guid)
+const char *node_name_map_find(const struct node_name_map *names, uint64_t guid)
 {
 	uint32_t at = names ? guid_map_get(&names->by_guid, guid) : NO_INDEX;
 
 	return at == NO_INDEX ? NULL : names->list[at];
 }
 
-bool node_name_map_have(const struct node_name_map *names, const char *name)
+bool node_name_map_has_name(const struct node_name_map *names, const char *name)
 {
 	uint32_t at = names ? guid_map_get(&names->by_hash, hash_of(name)) : NO_INDEX;
 

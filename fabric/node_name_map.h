@@ -20,9 +20,9 @@ void node_name_map_add(struct node_name_map *names, uint64_t guid, const char *n
 struct node_name_map *node_name_map_get(struct node_name_map *names);
 void node_name_map_put(struct node_name_map *names);
 /* NULL if the GUID has no name. */
-const char *given_name_of(const struct node_name_map *names, uint64_t guid);
+const char *node_name_map_find(const struct node_name_map *names, uint64_t guid);
 /* Whether some GUID has that name, in any letter case. */
-bool node_name_map_have(const struct node_name_map *names, const char *name);
+bool node_name_map_has_name(const struct node_name_map *names, const char *name);
 
 /* The fabric takes a reference, and its later copies share it. */
 void fabric_set_names(struct fabric *fabric, struct node_name_map *names);

@@ -46,7 +46,7 @@ struct pma_request {
 };
 
 /* What a performance management agent (PMA) offers besides PortCounters. */
-struct pma_abilities {
+struct pma_capabilities {
 	bool wide_traffic; /* It has PortCountersExtended. */
 	bool wide_errors; /* Its PortCountersExtended has the error counters too. */
 	bool transmit_wait;
@@ -54,7 +54,7 @@ struct pma_abilities {
 
 struct pma_reply {
 	enum { PMA_ANSWERED, PMA_REFUSED, PMA_BUSY, PMA_REDIRECTED } outcome;
-	struct pma_abilities abilities; /* From ClassPortInfo. */
+	struct pma_capabilities capabilities; /* From ClassPortInfo. */
 	uint64_t counters[PMA_COUNTER_KINDS]; /* Those that the agent lacks hold anything. */
 	/* Where to ask instead. The LID is 0 if the new address needs another Q_Key. */
 	struct mad_address redirect;

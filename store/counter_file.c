@@ -20,7 +20,7 @@ static bool read_number(char **at, char ending, uint64_t *number)
 	return *(*at)++ == ending;
 }
 
-static bool read_record(char **at, struct counter_record *record)
+static bool read_record(char **at, struct stored_counters *record)
 {
 	uint64_t number, known, wide;
 
@@ -38,7 +38,7 @@ static bool read_record(char **at, struct counter_record *record)
 	return number <= UINT8_MAX;
 }
 
-int counter_file_read(const char *path, struct counter_record **records, size_t *count,
+int counter_file_read(const char *path, struct stored_counters **records, size_t *count,
 		      struct error *err)
 {
 	size_t capacity = 0;
@@ -63,7 +63,7 @@ int counter_file_read(const char *path, struct counter_record **records, size_t 
 	return rc;
 }
 
-int counter_file_write(const char *path, const struct counter_record *records, size_t count,
+int counter_file_write(const char *path, const struct stored_counters *records, size_t count,
 		       struct error *err)
 {
 	char *text = NULL;
@@ -73,7 +73,7 @@ int counter_file_write(const char *path, const struct counter_record *records, s
 	if (!out)
 		return error_set(err, -ENOMEM, "no memory to write %s", path);
 	fputs(HEADING, out);
-	for (const struct counter_record *record = records; count--; record++) {
+	for (const struct stored_counters *record = records; count--; record++) {
 		fprintf(out, "%016" PRIx64 " %x %x %x", record->node_guid, record->number,
 			record->last.known, record->last.wide);
 		for (int kind = 0; kind < COUNTER_KINDS; kind++)

@@ -241,7 +241,7 @@ struct store_write *store_lids(const struct guid2lid *guid2lid, const char *choi
 		.count = guid2lid->count });
 }
 
-struct store_write *store_counters(struct counter_record *records, size_t count)
+struct store_write *store_counters(struct stored_counters *records, size_t count)
 {
 	return create_write(&(struct store_write){
 		.perform = write_counters, .items = records, .count = count });

@@ -64,7 +64,7 @@ struct store_write *store_lids(const struct guid2lid *guid2lid, const char *choi
  * Takes ownership of `records`. This write is large and not urgent, so it uses another worker and
  * does not delay the other writes.
  */
-struct store_write *store_counters(struct counter_record *records, size_t count);
+struct store_write *store_counters(struct stored_counters *records, size_t count);
 
 /* `failure` is NULL if the write is on the disk. */
 typedef void store_done(void *owner, const struct error *failure);

@@ -106,7 +106,7 @@ static json_t *matched_item(const struct reply *reply, uint32_t index, bool with
 	if (member->kind != MEMBER_GUID)
 		return item;
 
-	const char *given = given_name_of(fabric_names(fabric), member->guid);
+	const char *given = node_name_map_find(fabric_names(fabric), member->guid);
 	uint32_t port = fabric_port_by_guid(fabric, member->guid);
 	uint32_t node = port == NO_INDEX ? fabric_node_by_guid(fabric, member->guid)
 					 : fabric->ports[port].node;

@@ -26,7 +26,7 @@ struct counter_persist {
 	 * The file's content, sorted. `last.known` is cleared once an entry has been given to its
 	 * port.
 	 */
-	struct counter_record *stored;
+	struct stored_counters *stored;
 	size_t stored_count;
 	uint32_t ports_seen;
 
@@ -35,13 +35,13 @@ struct counter_persist {
 	 * Progress of the copy, which takes the fabric's ports first and then the `stored` entries.
 	 */
 	uint32_t next, port_count;
-	struct counter_record *copy; /* NULL unless a copy is being made. */
+	struct stored_counters *copy; /* NULL unless a copy is being made. */
 	size_t copied;
 };
 
 static int compare(const void *left, const void *right)
 {
-	const struct counter_record *a = left, *b = right;
+	const struct stored_counters *a = left, *b = right;
 
 	if (a->node_guid != b->node_guid)
 		return a->node_guid < b->node_guid ? -1 : 1;
@@ -81,24 +81,24 @@ struct counter_persist *counter_persist_create(struct store *store,
 	return persist;
 }
 
-static struct counter_record blank_record(const struct fabric *fabric, uint32_t port)
+static struct stored_counters blank_record(const struct fabric *fabric, uint32_t port)
 {
-	return (struct counter_record){ .node_guid = fabric_node_of(fabric, port)->guid,
-					.number = fabric->ports[port].number };
+	return (struct stored_counters){ .node_guid = fabric_node_of(fabric, port)->guid,
+					 .number = fabric->ports[port].number };
 }
 
 static void restore_port(struct counter_persist *persist, const struct fabric *fabric,
 			 uint32_t port)
 {
-	struct counter_record key = blank_record(fabric, port);
-	struct counter_record *record =
+	struct stored_counters key = blank_record(fabric, port);
+	struct stored_counters *record =
 		bsearch(&key, persist->stored, persist->stored_count, sizeof(key), compare);
 
 	if (!record || !record->last.known)
 		return;
 	memcpy(persist->counter_totals->counters.ports[port].totals, record->totals,
 	       sizeof(record->totals));
-	persist->counter_totals->tallies[port].last = record->last;
+	persist->counter_totals->readings[port].last = record->last;
 	record->last.known = 0;
 	/*
 	 * A copy in progress does not cover this new port, and will now skip its stored entry, so
@@ -106,7 +106,8 @@ static void restore_port(struct counter_persist *persist, const struct fabric *f
 	 */
 	if (persist->copy && persist->next <= persist->port_count + (record - persist->stored)) {
 		persist->copy[persist->copied] = *record;
-		persist->copy[persist->copied++].last = persist->counter_totals->tallies[port].last;
+		persist->copy[persist->copied++].last =
+			persist->counter_totals->readings[port].last;
 	}
 }
 
@@ -128,11 +129,11 @@ static bool copy_slice(struct counter_persist *persist, const struct fabric *fab
 
 	for (size_t stop = MIN(end, persist->next + RECORDS_PER_SLICE); persist->next < stop;) {
 		uint32_t at = persist->next++;
-		struct counter_record record;
+		struct stored_counters record;
 
 		if (at < persist->port_count) {
 			record = blank_record(fabric, at);
-			record.last = counter_totals->tallies[at].last;
+			record.last = counter_totals->readings[at].last;
 			memcpy(record.totals, counter_totals->counters.ports[at].totals,
 			       sizeof(record.totals));
 		} else {

@@ -56,7 +56,7 @@ static uint64_t now_us(struct sa_persist *persist)
 static uint64_t awaited_batch(struct answer_gate *gate)
 {
 	const struct sa_persist *persist = CONTAINER_OF(gate, struct sa_persist, gate);
-	unsigned unfinished = persist->autosave.is_writing + journal_has_news(&persist->journal);
+	unsigned unfinished = persist->autosave.is_writing + journal_has_changes(&persist->journal);
 
 	return unfinished && !persist->autosave.is_failing ? persist->finished + unfinished : 0;
 }
@@ -188,7 +188,7 @@ static void check_for_unknown_members(struct sa_persist *persist, const struct g
 static void note_changes(struct sa_persist *persist)
 {
 	persist->autosave.is_due |=
-		journal_has_news(&persist->journal) || persist->has_lost_changes;
+		journal_has_changes(&persist->journal) || persist->has_lost_changes;
 }
 
 /*

@@ -338,7 +338,7 @@ bool takeover_pkeys_on_read(struct takeover_pkeys *takeover, const struct fabric
 {
 	const struct policy *policy = partition_mgr_policy(takeover->partition_mgr);
 
-	if (policy->is_defined || policy->is_on_trial)
+	if (policy->is_defined || policy->must_check_ports)
 		note_tables(takeover, fabric, ports, count);
 
 	struct comparison comparison = compare_tables(takeover);
@@ -490,7 +490,7 @@ int takeover_pkeys_check_edit(struct takeover_pkeys *takeover, struct error *err
 	 * look like one that the last master had revoked.
 	 */
 	if (takeover->is_master && !takeover->has_seen_keys &&
-	    (policy->is_defined || policy->is_on_trial) &&
+	    (policy->is_defined || policy->must_check_ports) &&
 	    now(takeover) < takeover->elected_us + STALL_US)
 		return -EAGAIN;
 	if (policy->is_defined)

@@ -127,14 +127,14 @@ static void choose_policy(struct partition_mgr *partition_mgr)
 				      !partition_mgr->context.keeper->overrides_file))
 		next = policy_merge(recorded, partition_mgr->configured, &clash);
 	if (next && !next->is_defined)
-		next->is_on_trial = partition_mgr->suspects_others;
+		next->must_check_ports = partition_mgr->suspects_others;
 	next = next ?: policy_get(recorded);
 
 	struct policy *old = partition_mgr->policy;
 
 	/* An equal policy keeps its pointer, because a new pointer triggers a sweep. */
-	if (old && old->is_defined == next->is_defined && old->is_on_trial == next->is_on_trial &&
-	    policies_equal(old, next)) {
+	if (old && old->is_defined == next->is_defined &&
+	    old->must_check_ports == next->must_check_ports && policies_equal(old, next)) {
 		policy_put(next);
 	} else {
 		partition_mgr->policy = next;

@@ -55,7 +55,7 @@ void partition_mgr_follow(struct partition_mgr *partition_mgr);
 void partition_mgr_set_role(struct partition_mgr *partition_mgr, enum partition_mgr_role role);
 /*
  * Notes that another manager may have defined partitions. If we have none, our policy then gets
- * `is_on_trial`, so that the ports' P_Key tables are read first.
+ * `must_check_ports`, so that the ports' P_Key tables are read first.
  */
 void partition_mgr_suspect_others(struct partition_mgr *partition_mgr);
 

@@ -63,13 +63,13 @@ size_t ib_build_pma(uint8_t *mad, const struct pma_request *request)
 	return MAD_SIZE;
 }
 
-static struct pma_abilities abilities_of(const uint8_t *class_port_info)
+static struct pma_capabilities capabilities_of(const uint8_t *class_port_info)
 {
 	uint32_t mask = field_get(class_port_info, IB_CPI_CAPMASK_F);
 	uint32_t mask2 = field_get(class_port_info, IB_CPI_CAPMASK2_F);
 	bool extended = mask & (CAP_EXTENDED_WIDTH | CAP_EXTENDED_WIDTH_NO_IETF);
 
-	return (struct pma_abilities){
+	return (struct pma_capabilities){
 		.wide_traffic = extended,
 		.wide_errors = extended && mask2 & CAP2_ADDITIONAL_EXTENDED,
 		.transmit_wait = mask & CAP_TRANSMIT_WAIT,
@@ -107,7 +107,7 @@ bool ib_parse_pma(const struct mad_packet *packet, enum pma_attribute asked,
 	} else if (status || get16(mad + MAD_ATTRIBUTE) != attribute_ids[asked]) {
 		reply->outcome = status & UMAD_STATUS_BUSY ? PMA_BUSY : PMA_REFUSED;
 	} else if (asked == PMA_CLASS_PORT_INFO) {
-		reply->abilities = abilities_of(data);
+		reply->capabilities = capabilities_of(data);
 	} else {
 		for (int kind = 0; kind < PMA_COUNTER_KINDS; kind++)
 			reply->counters[kind] = asked == PMA_COUNTERS

@@ -24,10 +24,10 @@ static void publish_lanes(const struct general_state *state, const struct fabric
 	const struct port *ports = &fabric->ports[node->first_port];
 	uint8_t *lanes = plan_add_lanes(plan, stable->vertices[v].sw, node->port_count);
 
-	NET_FOREACH_LINK (side, stable, v) {
+	STABLE_FOREACH_LINK (side, stable, v) {
 		const struct stable_link *in = &stable->links[side];
 
-		NET_FOREACH_LINK (link, stable, v) {
+		STABLE_FOREACH_LINK (link, stable, v) {
 			const struct stable_link *out = &stable->links[link];
 
 			if (keeps_lanes(fabric, in, &ports[in->port]) &&

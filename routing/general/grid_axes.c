@@ -43,7 +43,7 @@ static void unite(const struct grid_scan *s, uint32_t a, uint32_t b)
 
 static uint32_t link_between(const struct stable_graph *stable, uint32_t from, uint32_t to)
 {
-	NET_FOREACH_LINK (link, stable, from)
+	STABLE_FOREACH_LINK (link, stable, from)
 		if (stable->links[link].to == to)
 			return link;
 	return NO_INDEX;
@@ -81,7 +81,7 @@ static void scan_vertex(struct grid_scan *s, uint32_t v)
 	const struct stable_graph *stable = s->stable;
 	uint32_t first = stable->vertices[v].first, end = first + stable->vertices[v].neighbours;
 
-	NET_FOREACH_LINK (link, stable, v) {
+	STABLE_FOREACH_LINK (link, stable, v) {
 		/* A path of two hops to a neighbour closes a triangle. */
 		s->corners[stable->links[link].to] =
 			(struct corner){ .seen_from = v + 1, .count = NO_INDEX };

@@ -232,7 +232,7 @@ static void make_offers(struct search *s, const struct preferences *preferences,
 	 * Most links lose even at their lowest possible cost. They are filtered out without a
 	 * branch, which the processor would mispredict.
 	 */
-	NET_FOREACH_LINK (side, s->stable, v) {
+	STABLE_FOREACH_LINK (side, s->stable, v) {
 		const struct arrival *in = &s->arrivals[side];
 
 		sides[count] = side;
@@ -252,7 +252,7 @@ static void seek_offer(struct search *s, const struct preferences *preferences, 
 	s->state[v] = UNSEEN;
 	s->via[v] = NO_INDEX;
 	s->to_beat[v] = NO_OFFER;
-	NET_FOREACH_LINK (link, s->stable, v) {
+	STABLE_FOREACH_LINK (link, s->stable, v) {
 		if (s->state[s->stable->links[link].to] != SETTLED)
 			continue;
 
@@ -482,7 +482,7 @@ double search_crowding(const struct search *search)
 	for (uint32_t out = 0; out < stable->link_count; out++) {
 		double load = search->arrivals[stable->links[out].back].load, pairs = load * load;
 
-		NET_FOREACH_LINK (side, stable, stable_link_tail(stable, out)) {
+		STABLE_FOREACH_LINK (side, stable, stable_link_tail(stable, out)) {
 			double together = search->turn_load[search->turns->first[out] + side];
 
 			pairs -= together * together / 2;

@@ -20,7 +20,7 @@ static uint64_t measure_hops(const struct stable_graph *stable, uint32_t root, u
 	hops[queue[count++] = root] = 0;
 	for (uint32_t i = 0; i < count; i++) {
 		sum += hops[queue[i]];
-		NET_FOREACH_LINK (link, stable, queue[i])
+		STABLE_FOREACH_LINK (link, stable, queue[i])
 			if (hops[stable->links[link].to] == NO_INDEX)
 				hops[queue[count++] = stable->links[link].to] = hops[queue[i]] + 1;
 	}
@@ -52,7 +52,7 @@ bool *tree_choose(const struct stable_graph *stable, uint32_t *root)
 	for (uint32_t v = 0; v < stable->count; v++) {
 		const struct stable_link *best = NULL;
 
-		NET_FOREACH_LINK (link, stable, v)
+		STABLE_FOREACH_LINK (link, stable, v)
 			if (hops[stable->links[link].to] < hops[v] &&
 			    (!best || is_better_branch(&stable->links[link], best)))
 				best = &stable->links[link];
@@ -90,7 +90,7 @@ static bool is_vl0_both_ways(const struct turns *turns, uint32_t in, uint32_t ou
 
 static bool has_vl0_junction(const struct forest *f, uint32_t link)
 {
-	NET_FOREACH_LINK (other, f->turns->stable, f->turns->stable->links[link].to)
+	STABLE_FOREACH_LINK (other, f->turns->stable, f->turns->stable->links[link].to)
 		if (f->tree[other] && !is_vl0_both_ways(f->turns, link, other))
 			return false;
 	return true;
@@ -108,7 +108,7 @@ static bool admit_junction(const struct forest *f, uint32_t link)
 {
 	const struct stable_graph *stable = f->turns->stable;
 
-	NET_FOREACH_LINK (other, stable, stable->links[link].to)
+	STABLE_FOREACH_LINK (other, stable, stable->links[link].to)
 		if (f->tree[other] &&
 		    !(admit_turn(f, link, other) &&
 		      admit_turn(f, stable->links[other].back, stable->links[link].back)))
@@ -161,8 +161,8 @@ static void clear_vertex(const struct forest *f, uint32_t v, bool all_but_tree)
 {
 	const struct stable_graph *stable = f->turns->stable;
 
-	NET_FOREACH_LINK (side, stable, v) {
-		NET_FOREACH_LINK (out, stable, v) {
+	STABLE_FOREACH_LINK (side, stable, v) {
+		STABLE_FOREACH_LINK (out, stable, v) {
 			bool is_down = !stable->links[side].up || !stable->links[out].up;
 			bool is_in_tree = f->tree[side] && f->tree[out] && side != out;
 
@@ -241,7 +241,7 @@ static bool turns_on_vl0_at_end(const struct turns *turns, uint32_t link)
 {
 	const struct stable_link *in = &turns->stable->links[link];
 
-	NET_FOREACH_LINK (other, turns->stable, in->to)
+	STABLE_FOREACH_LINK (other, turns->stable, in->to)
 		if (other != in->back && is_vl0_both_ways(turns, link, other))
 			return true;
 	return false;
@@ -276,7 +276,7 @@ void tree_orient(const struct stable_graph *stable, const bool *tree, uint32_t r
 	memset(toward, 0xff, stable->count * sizeof(*toward));
 	queue[count++] = root;
 	for (uint32_t i = 0; i < count; i++)
-		NET_FOREACH_LINK (link, stable, queue[i])
+		STABLE_FOREACH_LINK (link, stable, queue[i])
 			if (tree[link] && link != toward[queue[i]])
 				toward[queue[count++] = stable->links[link].to] =
 					stable->links[link].back;

@@ -46,7 +46,7 @@ void stable_graph_init(struct stable_graph *stable, const struct graph *graph)
 			.hosts = vertex->hosts,
 			.present = true,
 		};
-		NET_FOREACH_LINK (link, stable, v)
+		STABLE_FOREACH_LINK (link, stable, v)
 			stable->links[link] = describe_link(graph, v, &graph->links[link]);
 	}
 }

@@ -88,7 +88,7 @@ static inline uint32_t stable_link_tail(const struct stable_graph *stable, uint3
 	return stable->links[stable->links[link].back].to;
 }
 
-#define NET_FOREACH_LINK(each, stable, from)                     \
+#define STABLE_FOREACH_LINK(each, stable, from)                  \
 	for (uint32_t each = (stable)->vertices[from].first,     \
 		      each##_end = (stable)->vertices[from].end; \
 	     (each) < each##_end; (each)++)

@@ -41,7 +41,7 @@ static void guess_lanes(const struct routing_job *job, struct turns *turns,
 		uint32_t v = stable_link_tail(stable, out), sw = stable->vertices[v].sw;
 		unsigned port_count = fabric_switch_node(job->fabric, sw)->port_count;
 
-		NET_FOREACH_LINK (side, stable, v) {
+		STABLE_FOREACH_LINK (side, stable, v) {
 			uint32_t in = stable->links[side].back;
 			unsigned lane = 0;
 

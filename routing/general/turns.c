@@ -43,7 +43,7 @@ void turns_init(struct turns *turns, const struct stable_graph *stable, unsigned
 		.marked = xcalloc(channels, sizeof(*turns->marked)),
 	};
 	for (uint32_t v = 0; v < stable->count; v++) {
-		NET_FOREACH_LINK (link, stable, v) {
+		STABLE_FOREACH_LINK (link, stable, v) {
 			turns->first[link] = turns->count - stable->vertices[v].first;
 			turns->count += stable->vertices[v].end - stable->vertices[v].first;
 		}
@@ -72,7 +72,7 @@ void turns_init_from(struct turns *turns, const struct stable_graph *stable,
 			continue;
 		memcpy(&turns->rank[channel_of(out, 0)], &from->rank[channel_of(same[out], 0)],
 		       GENERAL_MAX_LANES * sizeof(*turns->rank));
-		NET_FOREACH_LINK (side, stable, stable_link_tail(stable, out))
+		STABLE_FOREACH_LINK (side, stable, stable_link_tail(stable, out))
 			if (same[side] != NO_INDEX)
 				turns->all[turns->first[out] + side] =
 					from->all[from->first[same[out]] + same[side]];
@@ -103,7 +103,7 @@ void turns_forget(struct turns *turns)
 	const struct stable_graph *stable = turns->stable;
 
 	for (uint32_t out = 0; out < stable->link_count; out++)
-		NET_FOREACH_LINK (side, stable, stable_link_tail(stable, out))
+		STABLE_FOREACH_LINK (side, stable, stable_link_tail(stable, out))
 			turns_forget_one(turns, stable->links[side].back, out);
 }
 

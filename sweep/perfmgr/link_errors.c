@@ -45,17 +45,17 @@ struct link_watch {
 };
 
 /* Sound links have a symbol error now and then, and any link has a burst as it goes down. */
-static bool is_erroring(struct link_watch *link_watch, const struct port_totals *port_totals)
+static bool is_erroring(struct link_watch *link_watch, const struct port_readings *port_readings)
 {
 	uint64_t errors = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(symptoms); i++)
-		errors += port_totals->gains[symptoms[i].kind];
+		errors += port_readings->gains[symptoms[i].kind];
 
-	bool has_losses = errors > port_totals->gains[COUNTER_SYMBOL_ERRORS];
-	bool is_excused = port_totals->gains[COUNTER_LINK_DOWNS] && !link_watch->had_errors;
+	bool has_losses = errors > port_readings->gains[COUNTER_SYMBOL_ERRORS];
+	bool is_excused = port_readings->gains[COUNTER_LINK_DOWNS] && !link_watch->had_errors;
 	bool are_many =
-		errors * SECONDS(60) >= ERRORS_A_MINUTE * MAX(port_totals->span_us, SECONDS(60));
+		errors * SECONDS(60) >= ERRORS_A_MINUTE * MAX(port_readings->span_us, SECONDS(60));
 	bool persist = has_losses && link_watch->had_losses;
 
 	link_watch->had_errors = are_many || has_losses;
@@ -66,22 +66,23 @@ static bool is_erroring(struct link_watch *link_watch, const struct port_totals 
 /*
  * The count since the counter was last cleared if `in_total`, or else since the previous reading.
  */
-static uint64_t count_of(const struct port_totals *port_totals, enum counter kind, bool in_total)
+static uint64_t count_of(const struct port_readings *port_readings, enum counter kind,
+			 bool in_total)
 {
-	return in_total ? port_totals->last.values[kind] : port_totals->gains[kind];
+	return in_total ? port_readings->last.values[kind] : port_readings->gains[kind];
 }
 
 /* Appends "; in 60 s, leaf3:19 counted 40 symbol errors, 2 receive errors", if it counted any. */
 static void describe(char *text, size_t size, const struct fabric *fabric, uint32_t port,
-		     const struct port_totals *port_totals, bool in_total)
+		     const struct port_readings *port_readings, bool in_total)
 {
 	const char *comma = "";
 	char span[32] = "since its last clearing";
 
 	if (!in_total)
-		snprintf(span, sizeof(span), "in %.0f s", (double)port_totals->span_us / 1e6);
+		snprintf(span, sizeof(span), "in %.0f s", (double)port_readings->span_us / 1e6);
 	for (size_t i = 0; i < ARRAY_SIZE(symptoms); i++) {
-		uint64_t count = count_of(port_totals, symptoms[i].kind, in_total);
+		uint64_t count = count_of(port_readings, symptoms[i].kind, in_total);
 
 		if (count && !*comma)
 			snprintf(text + strlen(text), size - strlen(text), "; %s, %s:%u counted",
@@ -101,8 +102,8 @@ static void report(const struct fabric *fabric, const struct counter_totals *tot
 	uint32_t peer = fabric->ports[port].peer;
 	char evidence[1200] = "";
 
-	describe(evidence, sizeof(evidence), fabric, port, &totals->tallies[port], in_total);
-	describe(evidence, sizeof(evidence), fabric, peer, &totals->tallies[peer], in_total);
+	describe(evidence, sizeof(evidence), fabric, port, &totals->readings[port], in_total);
+	describe(evidence, sizeof(evidence), fabric, peer, &totals->readings[peer], in_total);
 	problems_raise(problems, PROBLEM, port, "the link from %s to %s has errors%s",
 		       port_label(fabric, port).text, port_label(fabric, peer).text, evidence);
 }
@@ -128,9 +129,9 @@ void link_errors_judge(struct link_errors *errors, const struct fabric *fabric,
 		struct link_watch *link_watch = &errors->ports[port];
 		uint32_t peer = fabric->ports[port].peer;
 		bool holds_link = peer != NO_INDEX && port < peer;
-		bool here = holds_link && is_erroring(link_watch, &totals->tallies[port]);
+		bool here = holds_link && is_erroring(link_watch, &totals->readings[port]);
 		bool there =
-			holds_link && is_erroring(&errors->ports[peer], &totals->tallies[peer]);
+			holds_link && is_erroring(&errors->ports[peer], &totals->readings[peer]);
 
 		if (peer == NO_INDEX)
 			link_watch->had_errors = link_watch->had_losses = false;
@@ -152,7 +153,7 @@ void link_errors_judge_totals(const struct fabric *fabric, const struct counter_
 		uint64_t errors = 0;
 
 		for (size_t i = 0; peer != NO_INDEX && i < ARRAY_SIZE(symptoms); i++)
-			errors += MIN(count_of(&totals->tallies[port], symptoms[i].kind, true),
+			errors += MIN(count_of(&totals->readings[port], symptoms[i].kind, true),
 				      NOTABLE_TOTAL);
 		if (errors >= NOTABLE_TOTAL)
 			report(fabric, totals, problems, MIN(port, peer), true);

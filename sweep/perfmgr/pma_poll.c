@@ -15,7 +15,7 @@ void pma_poll_begin(struct pma_poll *poll, const struct codec *codec, const stru
 {
 	*poll = (struct pma_poll){
 		.codec = codec,
-		.step = POLL_ASK_ABILITIES,
+		.step = POLL_ASK_CAPABILITIES,
 		.agent = agent,
 		.address = { .lid = fabric_lid_of(fabric, agent), .qpn = GSI_QP },
 		.pkey = FULL_DEFAULT_PKEY,
@@ -29,7 +29,7 @@ static bool is_wide(enum pma_poll_step step)
 
 static enum pma_attribute attribute_of(enum pma_poll_step step)
 {
-	if (step == POLL_ASK_ABILITIES)
+	if (step == POLL_ASK_CAPABILITIES)
 		return PMA_CLASS_PORT_INFO;
 	return is_wide(step) ? PMA_COUNTERS_EXTENDED : PMA_COUNTERS;
 }
@@ -56,11 +56,11 @@ static void take_counters(struct pma_poll *poll, const uint64_t *counters, bool 
 	struct reading *reading = &poll->reading;
 	uint32_t offered = (1u << COUNTER_KINDS) - 1;
 
-	if (wide && !poll->abilities.wide_errors)
+	if (wide && !poll->capabilities.wide_errors)
 		offered = TRAFFIC_COUNTERS;
-	if (!wide && poll->abilities.wide_traffic)
+	if (!wide && poll->capabilities.wide_traffic)
 		offered &= ~TRAFFIC_COUNTERS;
-	if (!wide && !poll->abilities.transmit_wait)
+	if (!wide && !poll->capabilities.transmit_wait)
 		offered &= ~(1u << COUNTER_TRANSMIT_WAIT);
 	for (int kind = 0; kind < COUNTER_KINDS; kind++)
 		if (offered >> kind & 1)
@@ -83,7 +83,7 @@ size_t pma_poll_request(const struct pma_poll *poll, const struct fabric *fabric
 static void begin_reading(struct pma_poll *poll)
 {
 	poll->reading = (struct reading){ 0 };
-	poll->step = poll->abilities.wide_errors ? POLL_READ_WIDE : POLL_READ_NARROW;
+	poll->step = poll->capabilities.wide_errors ? POLL_READ_WIDE : POLL_READ_NARROW;
 }
 
 /* Goes to the agent's first cabled port from `port` on. */
@@ -151,12 +151,12 @@ bool pma_poll_answer(struct pma_poll *poll, const struct fabric *fabric,
 		return false;
 	if (reply.outcome == PMA_REDIRECTED) {
 		redirect(poll, &reply);
-	} else if (poll->step == POLL_ASK_ABILITIES && reply.outcome == PMA_BUSY) {
+	} else if (poll->step == POLL_ASK_CAPABILITIES && reply.outcome == PMA_BUSY) {
 		poll->step = POLL_OVER;
-	} else if (poll->step == POLL_ASK_ABILITIES) {
+	} else if (poll->step == POLL_ASK_CAPABILITIES) {
 		/* Some old agents refuse ClassPortInfo, and have PortCounters all the same. */
 		if (reply.outcome == PMA_ANSWERED)
-			poll->abilities = reply.abilities;
+			poll->capabilities = reply.capabilities;
 		seek_port(poll, fabric, poll->agent);
 	} else if (poll->step == POLL_CLEAR_NARROW || poll->step == POLL_CLEAR_WIDE) {
 		poll->has_cleared = true;
@@ -164,7 +164,7 @@ bool pma_poll_answer(struct pma_poll *poll, const struct fabric *fabric,
 	} else {
 		if (reply.outcome == PMA_ANSWERED)
 			take_counters(poll, reply.counters, is_wide(poll->step));
-		if (poll->step == POLL_READ_NARROW && poll->abilities.wide_traffic)
+		if (poll->step == POLL_READ_NARROW && poll->capabilities.wide_traffic)
 			poll->step = POLL_READ_WIDE;
 		else
 			end_reading(poll, fabric, totals, now_us);

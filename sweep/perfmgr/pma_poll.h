@@ -11,7 +11,7 @@
 
 enum pma_poll_step {
 	POLL_OVER,
-	POLL_ASK_ABILITIES,
+	POLL_ASK_CAPABILITIES,
 	POLL_READ_NARROW,
 	POLL_READ_WIDE,
 	POLL_CLEAR_NARROW,
@@ -25,7 +25,7 @@ struct pma_poll {
 	struct mad_address address; /* Without the P_Key index, which comes from `pkey`. */
 	uint16_t pkey;
 	uint8_t redirections;
-	struct pma_abilities abilities;
+	struct pma_capabilities capabilities;
 	struct reading reading;
 	bool reads_only; /* No counter is cleared, however full. */
 	bool has_cleared; /* This port's counters were cleared, and are being read again. */

@@ -281,8 +281,9 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 		survey_request(pkeys->survey, REASON_WRITE);
 	pkeys->survey->ports[port].writes.keyed = false;
 	table->table_epoch = table_epoch_of(pkeys, port);
-	if (port == request->target && (pkeys->survey->enforcing || pkeys->policy->is_on_trial ||
-					table->is_unusual || !is_plain(table)))
+	if (port == request->target &&
+	    (pkeys->survey->enforcing || pkeys->policy->must_check_ports || table->is_unusual ||
+	     !is_plain(table)))
 		outdate_pkey_tables(pkeys);
 	table->is_unusual = !is_plain(table);
 	table->awaits_check = is_host(pkeys->survey->fabric, port);
@@ -437,7 +438,7 @@ void pkeys_read(struct pkeys *pkeys)
 	 * A policy on trial needs the tables too, since the SA would refuse a tenant whose keys are
 	 * unread.
 	 */
-	if (!survey->enforcing && !pkeys->policy->is_on_trial)
+	if (!survey->enforcing && !pkeys->policy->must_check_ports)
 		return;
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
 		if (is_host(survey->fabric, port))
@@ -498,7 +499,7 @@ static bool is_kept_limited(const struct pkeys *pkeys, uint32_t port)
 
 static void report_foreign_keys(const struct pkeys *pkeys, uint32_t port)
 {
-	if (port == NO_INDEX || pkeys->survey->enforcing || pkeys->policy->is_on_trial)
+	if (port == NO_INDEX || pkeys->survey->enforcing || pkeys->policy->must_check_ports)
 		problems_clear(pkeys->survey->problems, "foreign-partitions", 0);
 	else
 		problems_raise(

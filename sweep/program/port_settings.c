@@ -23,14 +23,14 @@ static void put_address(const struct survey *survey, uint32_t port, struct port_
 static void put_enforcement(const struct survey *survey, uint32_t port, bool is_trunk,
 			    struct port_info *info)
 {
-	const struct switch_info *abilities = &survey_switch_of(survey, port)->info;
+	const struct switch_info *switch_info = &survey_switch_of(survey, port)->info;
 	bool on = !is_trunk && survey_key_capacity(survey, port);
 
 	if (is_trunk ? !survey->enforcing && survey->fabric->ports[port].state == PORT_ACTIVE
 		     : !survey->enforcing || !survey->ports[port].writes.keyed)
 		return;
-	info->enforce_inbound = on && abilities->can_enforce_inbound;
-	info->enforce_outbound = on && abilities->can_enforce_outbound;
+	info->enforce_inbound = on && switch_info->can_enforce_inbound;
+	info->enforce_outbound = on && switch_info->can_enforce_outbound;
 }
 
 /* The fields that an agent need not echo, so that an acknowledged Set has to count as proof. */

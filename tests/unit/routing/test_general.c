@@ -467,12 +467,12 @@ static void the_order_of_discovery_does_not_matter(void **state)
 
 	assert_non_null(a->turn_vl);
 	for (uint32_t sw = 0; sw < a->switch_count; sw++) {
-		uint32_t twin = a->switch_count - 1 - sw;
+		uint32_t counterpart = a->switch_count - 1 - sw;
 		size_t ports = fabric_switch_node(fabric, sw)->port_count + 1;
 
-		assert_memory_equal(a->lft[sw]->port, b->lft[twin]->port, a->lid_count);
-		assert_memory_equal(a->turn_vl[sw], b->turn_vl[twin], ports * ports);
-		assert_int_equal(a->trees[0].toward_root[sw], b->trees[0].toward_root[twin]);
+		assert_memory_equal(a->lft[sw]->port, b->lft[counterpart]->port, a->lid_count);
+		assert_memory_equal(a->turn_vl[sw], b->turn_vl[counterpart], ports * ports);
+		assert_int_equal(a->trees[0].toward_root[sw], b->trees[0].toward_root[counterpart]);
 	}
 	plan_put(a);
 	plan_put(b);

@@ -20,7 +20,7 @@ static int forget(void **state)
 	return 0;
 }
 
-/* The book stays, as it does over a restart. */
+/* guid2lid stays, as it does over a restart. */
 static void discover(const char *shape)
 {
 	struct error err;
@@ -201,17 +201,17 @@ static struct fabric *in_reverse(void)
 	for (uint32_t i = 0; i < fabric->port_count; i++) {
 		const struct port *port = &fabric->ports[i];
 		const struct endpoint *endpoint = fabric_endpoint_of(fabric, i);
-		uint32_t twin =
+		uint32_t counterpart =
 			fabric_port_at(copy, copy->node_count - 1 - port->node, port->number);
 
 		if (endpoint->guid)
-			fabric_set_port_guid(copy, twin, endpoint->guid);
-		if (fabric_is_end_port(copy, twin))
-			fabric_edit_endpoint(copy, twin)->found_lid = endpoint->found_lid;
+			fabric_set_port_guid(copy, counterpart, endpoint->guid);
+		if (fabric_is_end_port(copy, counterpart))
+			fabric_edit_endpoint(copy, counterpart)->found_lid = endpoint->found_lid;
 		if (port->peer != NO_INDEX) {
 			const struct port *far = &fabric->ports[port->peer];
 
-			fabric_connect(copy, twin,
+			fabric_connect(copy, counterpart,
 				       fabric_port_at(copy, copy->node_count - 1 - far->node,
 						      far->number));
 		}

@@ -22,7 +22,7 @@ enum { GET = 0x01, SET = 0x02, GET_TABLE = 0x12, DELETE = 0x15 };
 #define HOST_LID(host) (128 * ((host) + 1))
 #define SWITCH_LID(sw) ((sw) + 1)
 
-/* Tests edit the members down to `keyring`, and call rig_publish(). */
+/* Tests edit the members down to `pkey_tables`, and call rig_publish(). */
 struct rig {
 	struct config config;
 	struct fabric *fabric;
