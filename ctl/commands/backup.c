@@ -28,7 +28,12 @@ static int run_backup(const struct invocation *invocation)
 	if (file)
 		fputs(json_string_value(field(answer, "backup")) ?: "", file);
 	json_decref(answer);
-	return file ? output_file_close(invocation, file) : CLI_FAILED;
+
+	int status = file ? output_file_close(invocation, file) : CLI_FAILED;
+
+	if (status == CLI_DONE && invocation->json && strcmp(invocation->args[0], "-") != 0)
+		fputs("{\"written\": true}\n", invocation->out);
+	return status;
 }
 
 /* Restoring */

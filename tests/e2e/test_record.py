@@ -235,7 +235,7 @@ class Record(unittest.TestCase):
         master.ask("partition", "create", "blue", "0x31", guid(3) + "=full", guid(4) + "=full")
         master.ask("drain", "spine1")
         lids, file = self.lids(master), self.sim.dir / "backup"
-        self.assertEqual(master.ctl("backup", str(file)).returncode, 0)
+        self.assertEqual(master.ask("backup", str(file)), {"written": True})
         self.assertIn("stop it first", master.ctl("restore", str(file)).stderr)
         master.ask("undrain", "spine1")
         master.stop()
