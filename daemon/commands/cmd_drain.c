@@ -152,6 +152,10 @@ static int check_safe_to_pull(struct manager *manager, uint32_t port, struct err
 			port_label(fabric, fabric_switch_node(fabric, lagging)->first_port).text);
 	if (!impact_carries_hosts(view, port))
 		return 0;
+	if (manager_config(manager)->external_engine)
+		return error_set(err, -EBUSY,
+				 "routes between hosts still use it, because a table file or "
+				 "plug-in makes the routes, and drains do not move those");
 
 	uint32_t frozen = frozen_switch(fabric, port);
 
@@ -380,10 +384,9 @@ static bool is_called(const struct drain *drain, const char *node, const char *n
 
 /*
  * Finds a drain by the name or GUID that `drains` lists for it. The fabric cannot look up a switch
- * that has been absent since the daemon started.
+ * that has been absent since the daemon started, and finds its replacement if that has its name.
  */
-static uint32_t find_listed(const struct drains *drains, const struct fabric *fabric,
-			    const char *name)
+static uint32_t find_listed(const struct drains *drains, const char *name)
 {
 	uint32_t found = NO_INDEX, count = 0;
 
@@ -394,8 +397,7 @@ static uint32_t find_listed(const struct drains *drains, const struct fabric *fa
 		snprintf(guid, sizeof(guid), "0x%016" PRIx64, drain->guid);
 		if (is_called(drain, guid, name))
 			return i;
-		if (drain_port(drain, fabric) == NO_INDEX &&
-		    is_called(drain, drain->name.text, name)) {
+		if (is_called(drain, drain->name.text, name)) {
 			found = i;
 			count++;
 		}
@@ -423,7 +425,7 @@ void cmd_undrain(struct call *call)
 		error_format(&err, "that is not drained; `weftctl drain` lists what is");
 	}
 	if (index == NO_INDEX)
-		index = find_listed(&record_drains->drains, fabric, name);
+		index = find_listed(&record_drains->drains, name);
 	if (index == NO_INDEX) {
 		call_refuse_lookup(call, rc, &err);
 		return;

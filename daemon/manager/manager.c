@@ -595,6 +595,11 @@ struct sa_load manager_sa_load(const struct manager *manager)
 	return sa_load(manager->sa);
 }
 
+const struct config *manager_config(const struct manager *manager)
+{
+	return manager->sync.config;
+}
+
 const struct groups *manager_groups(const struct manager *manager)
 {
 	return manager->groups;

@@ -100,6 +100,7 @@ void manager_clear_counters(struct manager *manager, const uint64_t *ports);
 const struct sweep_status *manager_status(struct manager *manager);
 struct view *manager_view(struct manager *manager);
 struct evidence manager_evidence(struct manager *manager);
+const struct config *manager_config(const struct manager *manager);
 const struct groups *manager_groups(const struct manager *manager);
 const struct counters *manager_counters(const struct manager *manager);
 struct problems *manager_problems(struct manager *manager);

@@ -150,6 +150,15 @@ class Running(unittest.TestCase):
         self.assertIn("dump:1:", daemon.ctl("reload").stderr)
         self.assertEqual(daemon.ask("rebalance")["routing"]["engine"], "file")
 
+    def test_a_drain_says_that_it_cannot_move_a_plug_ins_routes(self):
+        daemon = Daemon(self.sim, config=f"routing: {build(self.sim, EXAMPLE)}")
+        self.wait_for_engine(daemon, "plug-in", [])
+        said = []
+        for spine in "spine0", "spine1":
+            said.append(daemon.ctl("drain", spine).stderr)
+            daemon.ask("undrain", spine)
+        self.assertIn("because a table file or plug-in makes the routes", "".join(said))
+
     def test_reload_finds_a_new_build(self):
         daemon = Daemon(self.sim, config=f"routing: {build(self.sim, plug_in('return 1'))}")
         self.wait_for_engine(daemon, "fattree", ["routing-refused"])

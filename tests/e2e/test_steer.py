@@ -59,6 +59,13 @@ class Steering(unittest.TestCase):
         self.assertEqual(self.daemon.ask("undrain", "spine0")["drains"], [])
         self.assertEqual(self.bandwidth(), before)
 
+    def test_undrain_finds_the_old_switch_when_a_new_one_has_its_name(self):
+        self.daemon.ask("drain", "spine0")
+        self.sim.ask("unlink", "spine0")
+        self.sim.ask("describe", "spine1", "spine0")
+        self.daemon.ask("sweep")
+        self.assertEqual(self.daemon.ask("undrain", "spine0")["drains"], [])
+
     def test_drained_cable_outlasts_a_takeover(self):
         standby = Daemon(self.sim, host="h00004")
         standby.wait_for_status(state="standby")

@@ -46,6 +46,13 @@ const struct counters *manager_counters(const struct manager *manager)
 	return &none;
 }
 
+const struct config *manager_config(const struct manager *manager)
+{
+	static const struct config defaults;
+
+	return &defaults;
+}
+
 const struct groups *manager_groups(const struct manager *manager)
 {
 	return manager->groups;
