@@ -72,7 +72,7 @@ const char *daemons_port(struct daemons *daemons, size_t index)
 	return daemons->list[index].instance ?: port_in_use(daemons, index);
 }
 
-void daemons_offer(struct daemons *daemons, struct error *err)
+void daemons_append_choices(struct daemons *daemons, struct error *err)
 {
 	for (size_t i = 0; i < daemons->count; i++) {
 		const char *port = daemons_port(daemons, i);
@@ -84,11 +84,12 @@ void daemons_offer(struct daemons *daemons, struct error *err)
 }
 
 /* A device's name alone matches all of its ports. `port` may be NULL. */
-static bool covers(const char *wish, const char *port)
+static bool covers(const char *wanted_port, const char *port)
 {
-	size_t length = strlen(wish);
+	size_t length = strlen(wanted_port);
 
-	return port && !strncmp(wish, port, length) && (!port[length] || port[length] == ':');
+	return port && !strncmp(wanted_port, port, length) &&
+	       (!port[length] || port[length] == ':');
 }
 
 static bool has_instance(const struct daemons *daemons, const char *port)
@@ -131,9 +132,10 @@ static int keep_those_on(struct daemons *daemons, const char *port, struct error
 		return 0;
 	}
 	error_format(err, "no daemon is running on port %s", port);
-	daemons_offer(daemons, err);
+	daemons_append_choices(daemons, err);
 	/*
-	 * A plain daemon that did not answer may be on that port, so its error is reported instead.
+	 * The daemon without an instance name may be on that port, so report that it did not
+	 * answer.
 	 */
 	for (size_t i = 0; i < daemons->count; i++)
 		if (!daemons->list[i].instance && field(daemons->list[i].status, "error"))
@@ -141,8 +143,8 @@ static int keep_those_on(struct daemons *daemons, const char *port, struct error
 	return -ENOENT;
 }
 
-int daemons_find(struct daemons *daemons, const struct daemon_wish *wish, unsigned timeout_seconds,
-		 struct error *err)
+int daemons_find(struct daemons *daemons, const struct daemon_wish *wanted_port,
+		 unsigned timeout_seconds, struct error *err)
 {
 	*daemons = (struct daemons){ .timeout_seconds = timeout_seconds };
 
@@ -150,17 +152,17 @@ int daemons_find(struct daemons *daemons, const struct daemon_wish *wish, unsign
 	 * A path that is not a directory is taken for a socket. If it is neither, connecting gives
 	 * the error.
 	 */
-	bool is_socket = !add_listening(daemons, wish->path);
+	bool is_socket = !add_listening(daemons, wanted_port->path);
 	int rc = 0;
 
 	if (is_socket)
-		add(daemons, xstrdup(wish->path));
+		add(daemons, xstrdup(wanted_port->path));
 	if (!daemons->count)
 		return error_set(err, -ENOENT,
 				 "weftd is not running: nothing listens in %s. " CONNECTION_ADVICE,
-				 wish->path);
-	if (wish->port && !(is_socket && wish->socket_overrules_port))
-		rc = keep_those_on(daemons, wish->port, err);
+				 wanted_port->path);
+	if (wanted_port->port && !(is_socket && wanted_port->socket_overrules_port))
+		rc = keep_those_on(daemons, wanted_port->port, err);
 	if (rc < 0)
 		daemons_release(daemons);
 	return rc;

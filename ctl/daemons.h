@@ -44,4 +44,4 @@ json_t *daemons_status(struct daemons *daemons, size_t index);
  */
 const char *daemons_port(struct daemons *daemons, size_t index);
 /* Appends to `err` the option that would select each of the daemons. */
-void daemons_offer(struct daemons *daemons, struct error *err);
+void daemons_append_choices(struct daemons *daemons, struct error *err);

@@ -23,7 +23,7 @@ static int expect_one(struct daemons *daemons, struct error *err)
 	if (daemons->count == 1)
 		return 0;
 	error_format(err, "%zu daemons are running", daemons->count);
-	daemons_offer(daemons, err);
+	daemons_append_choices(daemons, err);
 	return -ENOTUNIQ;
 }
 

@@ -7,7 +7,7 @@ libweft_a_SOURCES += \
 	daemon/instance.c daemon/instance.h \
 	daemon/log_sink.c daemon/log_sink.h \
 	daemon/loop.c daemon/loop.h \
-	daemon/notify.c daemon/notify.h \
+	daemon/sd_notify.c daemon/sd_notify.h \
 	daemon/port_keeper.c daemon/port_keeper.h \
 	daemon/reload.c daemon/reload.h \
 	daemon/service.c daemon/service.h \

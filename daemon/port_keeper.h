@@ -14,7 +14,7 @@
 struct port_keeper;
 
 /*
- * Copies `state`, and `port` and `guid` from `config`, and borrows the other arguments. Activates
+ * Copies `*state`, `config->port` and `config->guid`, and borrows the other arguments. Activates
  * the event `after` each time it has called the manager. No port is open until port_keeper_tend()
  * is called.
  */

@@ -1,6 +1,6 @@
 #include "daemon/reload.h"
 
-#include "daemon/notify.h"
+#include "daemon/sd_notify.h"
 #include "routing/external/loader.h"
 #include "util/alloc.h"
 #include "util/log.h"

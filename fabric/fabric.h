@@ -5,7 +5,7 @@
  * keeps its index, so that plans and copies of different ages can be compared index by index.
  * Adding a node moves the arrays, so hold indices and not pointers across that.
  *
- * The sweep edits one fabric, and everybody else reads copies. Values are in bytes and bit rates,
+ * The sweep edits one fabric, and everybody else reads copies. MTUs are in bytes and rates in bits,
  * never in wire codes.
  */
 #pragma once
@@ -87,7 +87,8 @@ struct port {
  * What packets are addressed to: a GUID with its LIDs, and with the P_Keys that
  * fabric/pkey_tables.h holds for it. Each end port has its own endpoint, called physical, which is
  * never removed. Further endpoints can be added behind an adapter's port and removed again, and the
- * index of a removed endpoint is reused.
+ * index of a removed endpoint is reused. That is for virtual ports, which discovery does not add
+ * yet.
  */
 struct endpoint {
 	uint64_t guid; /* 0 until the port has been read. */
@@ -331,7 +332,10 @@ static inline bool fabric_is_live_endpoint(const struct fabric *fabric, uint32_t
 	       fabric_is_live_end_port(fabric, fabric->endpoints[endpoint].port);
 }
 
-/* Whether `port` is a live end port that is Active or is a switch's. False for NO_INDEX. */
+/*
+ * Whether `port` is an adapter's or router's port that is Active, or a present switch's port 0.
+ * False for NO_INDEX.
+ */
 static inline bool fabric_is_in_service(const struct fabric *fabric, uint32_t port)
 {
 	return port != NO_INDEX && fabric_is_live_end_port(fabric, port) &&

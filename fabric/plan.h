@@ -64,11 +64,9 @@ struct plan {
 
 	struct engine_choice choice;
 
-	/* Later plans inherit these three flags; see router_review(). */
+	/* Later plans of the same engine inherit these three flags. */
 	bool review_is_due; /* A fresh solution may be better, and has not been worked out. */
-	/*
-	 * The fabric has grown enough since the last review to justify a fresh solution's writes.
-	 */
+	/* The fabric has grown enough since the last review to be worth rewriting the LFTs. */
 	bool has_grown;
 	bool adopted; /* The routes descend from tables that were found in the switches. */
 

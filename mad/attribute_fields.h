@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "mad/attributes.h"
+#include "mad/query_attributes.h"
 
 struct field_list {
 	size_t count;

@@ -27,7 +27,7 @@ struct smp {
 
 /* Who in the manager a received packet is for. */
 enum mad_kind {
-	MAD_IGNORED, /* It has another base version or class, or is a response of ours. */
+	MAD_IGNORED, /* Another base version or class, or a response that we sent. */
 	MAD_SMP_REQUEST,
 	MAD_SMP_REPLY, /* Or one of our directed-route requests, returned unanswered. */
 	MAD_PERFORMANCE,
@@ -55,7 +55,7 @@ struct pma_capabilities {
 struct pma_reply {
 	enum { PMA_ANSWERED, PMA_REFUSED, PMA_BUSY, PMA_REDIRECTED } outcome;
 	struct pma_capabilities capabilities; /* From ClassPortInfo. */
-	uint64_t counters[PMA_COUNTER_KINDS]; /* Those that the agent lacks hold anything. */
+	uint64_t counters[PMA_COUNTER_KINDS]; /* Those that the agent lacks are undefined. */
 	/* Where to ask instead. The LID is 0 if the new address needs another Q_Key. */
 	struct mad_address redirect;
 	uint16_t redirect_pkey;
@@ -97,7 +97,7 @@ struct codec {
 	void (*decode_port_info)(const uint8_t *as_read, struct port_info *info);
 	/* The same for the M_Key alone, which every SMP needs. */
 	uint64_t (*decode_m_key)(const uint8_t *as_read);
-	/* The same as a PortInfoRecord shows it: every field but M_Key and ClientReregister. */
+	/* Copies a PortInfo for a PortInfoRecord, without M_Key and ClientReregister. */
 	void (*show_port_info)(const uint8_t *as_read, uint8_t *to);
 
 	/* Performance management. */

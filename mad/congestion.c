@@ -10,7 +10,7 @@ void congestion_set_limit(struct congestion *congestion, uint32_t max_smps)
 	congestion->size = MIN(congestion->size ?: FIRST_SIZE, max_smps);
 }
 
-/* A quarter of the window is kept for switches that answer, and silent hosts get only a quarter. */
+/* A quarter of max_smps is kept for switches that answer. Silent hosts get at most a quarter. */
 bool congestion_has_room(const struct congestion *congestion, enum risk risk)
 {
 	const uint32_t *out = congestion->outstanding;

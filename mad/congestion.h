@@ -24,8 +24,8 @@ struct congestion {
 	uint32_t cut_count;
 	uint64_t cut_until_us; /* When the last reply to such a try would be overdue. */
 
-	uint32_t size; /* Limits `prompt`. */
-	uint32_t prompt; /* Outstanding tries that are not yet overdue. */
+	uint32_t size; /* Limits `in_window`. */
+	uint32_t in_window; /* Outstanding tries that are not yet overdue. */
 	uint32_t replies_at_size;
 	bool has_shrunk;
 	uint64_t shrunk_us;

@@ -1,6 +1,6 @@
 libweft_a_SOURCES += \
 	mad/attribute_fields.c mad/attribute_fields.h \
-	mad/attributes.c mad/attributes.h \
+	mad/query_attributes.c mad/query_attributes.h \
 	mad/capabilities.h \
 	mad/codec.h \
 	mad/congestion.c mad/congestion.h \
@@ -8,7 +8,7 @@ libweft_a_SOURCES += \
 	mad/io.h \
 	mad/nvidia.h \
 	mad/nvidia_devices.h \
-	mad/question.c mad/question.h \
+	mad/query_request.c mad/query_request.h \
 	mad/redact.c mad/redact.h \
 	mad/request_queues.c mad/request_queues.h \
 	mad/response_stats.c mad/response_stats.h \

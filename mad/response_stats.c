@@ -49,15 +49,15 @@ void response_stats_time_reply(struct response_stats *all, struct target_stats *
 {
 	set_reply_time(all, target, MIN(64 - __builtin_clzll(took_us | 1), REPLY_TIME_BUCKETS - 1));
 	if (retries)
-		target->stretch = MIN(target->stretch + retries, MAX_STRETCH);
+		target->timeout_level = MIN(target->timeout_level + retries, MAX_STRETCH);
 	else if (took_us < timeout_us / 4)
-		target->stretch = 0;
+		target->timeout_level = 0;
 }
 
 void response_stats_forget(struct response_stats *all, struct target_stats *target)
 {
 	set_reply_time(all, target, 0);
-	target->stretch = target->losses = 0;
+	target->timeout_level = target->losses = 0;
 }
 
 uint64_t response_stats_median_us(const struct response_stats *all)

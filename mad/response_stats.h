@@ -14,7 +14,7 @@ struct target_stats {
 	/* The bit length of the last reply's time in microseconds; 0 before the first reply. */
 	uint8_t reply_time;
 	/* First tries wait as long as this retry would, because the target has needed that. */
-	uint8_t stretch;
+	uint8_t timeout_level;
 	bool silent;
 	uint8_t lost_requests; /* Requests that failed with all their retries; up to 2. */
 	/* A score that rises with each timeout, and falls a little with each reply. */

@@ -49,7 +49,7 @@ struct smp_handler {
 	bool optional;
 	/* When the window is full, all requests to the same target go ahead of other retries. */
 	bool urgent;
-	/* Picks the M_Key in place of window_host.m_key. May be NULL. */
+	/* Picks the M_Key in place of window_callbacks.m_key. May be NULL. */
 	uint64_t (*m_key)(const struct smp_request *request, unsigned failures);
 };
 
@@ -76,8 +76,8 @@ struct smp_request {
 	struct smp_modifier modifier;
 	uint32_t subject; /* For the owner's use; the sweep keeps a port index here. */
 	/*
-	 * For window_host.route(). When a request times out for good, the queued requests with the
-	 * same target and route fail with it.
+	 * For window_callbacks.route(). When a request times out for good, the queued requests with
+	 * the same target and route fail with it.
 	 */
 	uint32_t route;
 	uint16_t attribute;

@@ -10,15 +10,13 @@
 #include "util/guid_map.h"
 
 enum {
-	/*
-	 * Requests under way, most of them between tries. Their index is the low bits of the TID.
-	 */
+	/* Requests that are outstanding or await a retry. Their index is the TID's low bits. */
 	TRANSACTIONS = 512,
 	SPARE_TRANSACTIONS = 64, /* Reserved for switches that answer. */
 	LONG_TIMEOUT_MS = 1000,
 };
 
-#define OVERDUE_US MILLISECONDS(20)
+#define IN_WINDOW_US MILLISECONDS(20)
 #define FAILED_SEND_PAUSE_US MILLISECONDS(20)
 /*
  * The kernel reports a timeout, but not every failure to send (Linux, user_mad.c), so each try has
@@ -45,14 +43,14 @@ struct transaction {
 	enum risk risk; /* The risk of the try that is outstanding. */
 	uint8_t failures;
 	bool was_sent, detached;
-	bool has_raised_suspicion; /* window_host.suspect() has been called for this route. */
-	bool prompt; /* Outstanding, and not yet overdue. */
+	bool has_raised_suspicion; /* window_callbacks.suspect() has been called for this route. */
+	bool counts_in_window; /* Outstanding, and not yet overdue. */
 };
 
 struct window {
 	struct sm_io *io;
 	const struct codec *codec;
-	struct window_host *host;
+	struct window_callbacks *callbacks;
 	struct window_limits limits;
 	struct window_counters counters;
 
@@ -67,14 +65,14 @@ struct window {
 	bool retry_was_last[RISK_COUNT];
 };
 
-struct window *window_create(struct sm_io *io, const struct codec *codec, struct window_host *host,
-			     struct window_limits limits)
+struct window *window_create(struct sm_io *io, const struct codec *codec,
+			     struct window_callbacks *callbacks, struct window_limits limits)
 {
 	struct window *window = xcalloc(1, sizeof(*window));
 
 	window->io = io;
 	window->codec = codec;
-	window->host = host;
+	window->callbacks = callbacks;
 	queues_init(&window->queues);
 	window_set_limits(window, limits);
 	return window;
@@ -171,7 +169,7 @@ void window_forget(struct window *window, uint32_t index)
 
 /* Transactions */
 
-static void leave_place(struct transaction *transaction)
+static void free_target_slot(struct transaction *transaction)
 {
 	for (unsigned i = 0; i < PER_TARGET; i++)
 		if (transaction->agent->transactions[i] == transaction)
@@ -181,15 +179,15 @@ static void leave_place(struct transaction *transaction)
 static void end_try(struct window *window, struct transaction *transaction)
 {
 	window->congestion.outstanding[transaction->risk] -= transaction->state != TRY_DUE;
-	window->congestion.prompt -= transaction->prompt;
-	transaction->prompt = false;
+	window->congestion.in_window -= transaction->counts_in_window;
+	transaction->counts_in_window = false;
 	transaction->state = TRY_DUE;
 }
 
 static void free_transaction(struct window *window, struct transaction *transaction)
 {
 	end_try(window, transaction);
-	leave_place(transaction);
+	free_target_slot(transaction);
 	bitset_remove(window->used, transaction - window->transactions);
 	window->used_count--;
 	queues_put_agent(&window->queues, transaction->agent);
@@ -222,7 +220,7 @@ static void tell_owner(struct window *window, struct transaction *transaction,
  * Fails the queued requests that would only time out too. A background request fails only other
  * background requests, since SMInfo also goes unanswered when an SM hangs.
  */
-static void spread_silence(struct window *window, const struct transaction *transaction)
+static void fail_queued_requests(struct window *window, const struct transaction *transaction)
 {
 	bool in_background = transaction->request.handler->queue == QUEUE_BACKGROUND;
 	struct target *target = &window->queues.targets[transaction->request.target];
@@ -248,7 +246,7 @@ static void finish(struct window *window, struct transaction *transaction, struc
 	end_try(window, transaction);
 	if (result.outcome == SMP_SILENT && !transaction->request.handler->once &&
 	    !transaction->request.handler->optional)
-		spread_silence(window, transaction);
+		fail_queued_requests(window, transaction);
 	tell_owner(window, transaction, result);
 	free_transaction(window, transaction);
 }
@@ -286,7 +284,7 @@ static void raise_suspicion(struct window *window, struct transaction *transacti
 {
 	if (!transaction->has_raised_suspicion &&
 	    transaction->request.handler->queue != QUEUE_BACKGROUND)
-		window->host->suspect(window->host, &transaction->request);
+		window->callbacks->suspect(window->callbacks, &transaction->request);
 	transaction->has_raised_suspicion = true;
 }
 
@@ -306,10 +304,11 @@ static uint32_t timeout_ms_of(const struct window *window, const struct transact
 {
 	uint32_t first_ms = window->limits.timeout_ms;
 	const struct target *target = &window->queues.targets[transaction->request.target];
-	unsigned retries = transaction->failures / window->limits.m_keys + target->stats.stretch;
+	unsigned retries =
+		transaction->failures / window->limits.m_keys + target->stats.timeout_level;
 
 	if (transaction->request.wait == WAIT_BRIEF)
-		return MIN(MAX(UINT64_C(4) << target->stats.reply_time, OVERDUE_US) / 1000,
+		return MIN(MAX(UINT64_C(4) << target->stats.reply_time, IN_WINDOW_US) / 1000,
 			   first_ms);
 	return MAX(first_ms, transaction->request.wait == WAIT_LONG ? LONG_TIMEOUT_MS : 0) +
 	       retries * first_ms / 2;
@@ -336,8 +335,9 @@ static void build(struct window *window, struct transaction *transaction)
 		request->handler->fill(request, &data);
 		smp.data = window->codec->encode(request->attribute, &data, bytes);
 	}
-	if (window->host->m_key)
-		smp.m_key = window->host->m_key(window->host, request, transaction->failures);
+	if (window->callbacks->m_key)
+		smp.m_key =
+			window->callbacks->m_key(window->callbacks, request, transaction->failures);
 	transaction->length = window->codec->build_smp(transaction->mad, &smp, &transaction->path);
 }
 
@@ -345,7 +345,7 @@ static void transmit(struct window *window, struct transaction *transaction, uin
 {
 	struct dr_path path;
 
-	if (!window->host->route(window->host, &transaction->request, &path)) {
+	if (!window->callbacks->route(window->callbacks, &transaction->request, &path)) {
 		abandon(window, transaction);
 		return;
 	}
@@ -374,8 +374,8 @@ static void transmit(struct window *window, struct transaction *transaction, uin
 	window->congestion.outstanding[transaction->risk]++;
 	window->retry_was_last[transaction->risk] = transaction->failures;
 	/* A silent host is expected to stay silent, so its SMP does not count as load. */
-	transaction->prompt = transaction->risk != RISK_HIGH;
-	window->congestion.prompt += transaction->prompt;
+	transaction->counts_in_window = transaction->risk != RISK_HIGH;
+	window->congestion.in_window += transaction->counts_in_window;
 	transaction->was_sent = true;
 	transaction->sent_us = now_us;
 	transaction->due_us =
@@ -386,7 +386,8 @@ static void transmit(struct window *window, struct transaction *transaction, uin
 /* Starting requests */
 
 /*
- * Whether a healthy agent may leave the Get unanswered. It passes SMInfo to an SM, which may hang.
+ * Whether a healthy agent may leave the Get unanswered. An agent forwards SMInfo to the SM process,
+ * which may hang.
  */
 static bool may_be_ignored(const struct smp_request *request)
 {
@@ -402,7 +403,7 @@ static bool may_join(const struct window *window, const struct smp_request *requ
 	    (may_be_ignored(&other->request) && request->attribute != other->request.attribute))
 		return true;
 	if (request->wait == WAIT_LONG || other->request.wait == WAIT_LONG ||
-	    window->queues.targets[request->target].stats.stretch)
+	    window->queues.targets[request->target].stats.timeout_level)
 		return false;
 	return request->attribute != other->request.attribute ||
 	       !smp_modifier_equal(request->modifier, other->request.modifier) ||
@@ -415,7 +416,7 @@ static bool may_begin(const struct window *window, enum risk risk)
 	       window->used_count < TRANSACTIONS - (risk == RISK_LOW ? 0 : SPARE_TRANSACTIONS);
 }
 
-/* Whichever backlog came up on a ready list, the target's own queues are served round robin. */
+/* The ready list has picked the target. That target's own queues are served round robin. */
 static struct backlog *choose_backlog(const struct window *window, struct backlog *winner)
 {
 	struct agent *agent = winner->agent;
@@ -488,10 +489,10 @@ static struct backlog *next_ready(struct window *window)
 /* An overdue request still counts towards max_smps, but no longer towards the window's size. */
 static void note_overdue(struct window *window, struct transaction *transaction)
 {
-	window->congestion.prompt -= transaction->prompt;
-	transaction->prompt = false;
+	window->congestion.in_window -= transaction->counts_in_window;
+	transaction->counts_in_window = false;
 	if (transaction->request.target_kind == TARGET_UNKNOWN) {
-		leave_place(transaction);
+		free_target_slot(transaction);
 		queues_enlist(&window->queues, transaction->agent);
 	}
 }
@@ -519,7 +520,7 @@ static void check_timers(struct window *window, struct transaction *transaction,
 	} else if (transaction->state == TRY_SENT && now_us >= transaction->due_us) {
 		renew_tid(window, transaction);
 		time_out(window, transaction);
-	} else if (transaction->state != TRY_DUE && now_us >= transaction->sent_us + OVERDUE_US) {
+	} else if (transaction->state != TRY_DUE && now_us >= transaction->sent_us + IN_WINDOW_US) {
 		note_overdue(window, transaction);
 	}
 }
@@ -582,8 +583,8 @@ static uint64_t deadline_of(const struct window *window, const struct transactio
 		return now_us;
 	if (transaction->state == TRY_DUE)
 		return now_us >= transaction->due_us ? NO_DEADLINE : transaction->due_us;
-	return now_us < transaction->sent_us + OVERDUE_US
-		       ? MIN(transaction->sent_us + OVERDUE_US, transaction->due_us)
+	return now_us < transaction->sent_us + IN_WINDOW_US
+		       ? MIN(transaction->sent_us + IN_WINDOW_US, transaction->due_us)
 		       : MIN(suspicion_us(window, transaction), transaction->due_us);
 }
 
@@ -599,7 +600,8 @@ uint64_t window_run(struct window *window)
 	BITSET_FOREACH (i, window->used, TRANSACTIONS)
 		check_timers(window, &window->transactions[i], now_us);
 	send_retries(window, true, now_us);
-	while (window->congestion.prompt < window->congestion.size && (winner = next_ready(window)))
+	while (window->congestion.in_window < window->congestion.size &&
+	       (winner = next_ready(window)))
 		start_request(window, winner, now_us);
 	send_retries(window, false, now_us);
 	BITSET_FOREACH (i, window->used, TRANSACTIONS)
@@ -626,8 +628,9 @@ static bool take_reply(struct window *window, struct transaction *transaction,
 		return true;
 	}
 	note_reply(window, transaction);
-	if (transaction->failures && window->host->m_key_worked)
-		window->host->m_key_worked(window->host, last_try_of(window, transaction).m_key);
+	if (transaction->failures && window->callbacks->m_key_worked)
+		window->callbacks->m_key_worked(window->callbacks,
+						last_try_of(window, transaction).m_key);
 	if (reply.status)
 		finish(window, transaction,
 		       (struct smp_result){ SMP_REJECTED, .status = reply.status });
@@ -657,8 +660,8 @@ void window_receive(struct window *window, const struct mad_packet *packet)
 }
 
 /*
- * The link may have come back before the try left. So the try counts towards max_smps for as long
- * as its reply could still come.
+ * The SMP may have got through although its link is marked down. So it counts towards max_smps for
+ * as long as its reply could still come.
  */
 static void note_cut(struct window *window, const struct transaction *transaction)
 {
@@ -675,7 +678,7 @@ static void note_cut(struct window *window, const struct transaction *transactio
 
 void window_reroute(struct window *window)
 {
-	struct window_host *host = window->host;
+	struct window_callbacks *callbacks = window->callbacks;
 
 	BITSET_FOREACH (i, window->used, TRANSACTIONS) {
 		struct transaction *transaction = &window->transactions[i];
@@ -684,7 +687,7 @@ void window_reroute(struct window *window)
 		if (transaction->state == TRY_DUE)
 			continue;
 
-		bool is_cut = host->is_cut(host, &transaction->path);
+		bool is_cut = callbacks->is_cut(callbacks, &transaction->path);
 		/*
 		 * A Set that is sent only once may have taken its own link down, and must not do so
 		 * twice.
@@ -693,7 +696,8 @@ void window_reroute(struct window *window)
 			transaction->request.handler->once && transaction->request.handler->fill;
 
 		if (transaction->state == TRY_SENT &&
-		    ((is_cut && is_final) || !host->route(host, &transaction->request, &path)))
+		    ((is_cut && is_final) ||
+		     !callbacks->route(callbacks, &transaction->request, &path)))
 			transaction->state = TRY_UNWANTED;
 		if (!is_cut)
 			continue;

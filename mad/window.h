@@ -5,9 +5,10 @@
  * VL15 has no flow control, so a target has at most two requests outstanding, and all together at
  * most max_smps. Within that, the total grows while replies return and halves on loss. Requests
  * that may well go unanswered get only a share of it, so silent nodes cannot hold up the others.
- * Route and payload are asked for at each try, so a retry takes a mended route and a queued request
- * costs little memory. A Set never flies together with another request for the same attribute and
- * modifier, so their replies come in the order in which they took effect.
+ * Route and payload are asked for at each try, so a retry takes the current directed route and a
+ * queued request costs little memory. A Set is never outstanding at the same time as another
+ * request for the same attribute and modifier, so their replies come in the order in which they
+ * took effect.
  *
  * Callbacks run only inside window_run(), window_receive(), window_detach() and window_cancel().
  * They may submit, and reroute.
@@ -17,19 +18,19 @@
 #include "mad/codec.h"
 #include "mad/smp_request.h"
 
-struct window_host {
+struct window_callbacks {
 	/* Gives the directed route for a try. False if the request must not or cannot be sent. */
-	bool (*route)(struct window_host *host, const struct smp_request *request,
+	bool (*route)(struct window_callbacks *callbacks, const struct smp_request *request,
 		      struct dr_path *path);
 	/* Whether a link on the path is known to be down, so that no reply can come by it. */
-	bool (*is_cut)(struct window_host *host, const struct dr_path *path);
+	bool (*is_cut)(struct window_callbacks *callbacks, const struct dr_path *path);
 	/* Called when the first try on a directed route has timed out. */
-	void (*suspect)(struct window_host *host, const struct smp_request *request);
-	/* The M_Key for a try that follows so many failures. May be NULL, for key 0. */
-	uint64_t (*m_key)(struct window_host *host, const struct smp_request *request,
+	void (*suspect)(struct window_callbacks *callbacks, const struct smp_request *request);
+	/* The M_Key to use after `failures` failed tries. May be NULL, for key 0. */
+	uint64_t (*m_key)(struct window_callbacks *callbacks, const struct smp_request *request,
 			  unsigned failures);
 	/* A retry with this key was answered. May be NULL. */
-	void (*m_key_worked)(struct window_host *host, uint64_t key);
+	void (*m_key_worked)(struct window_callbacks *callbacks, uint64_t key);
 };
 
 struct window_limits {
@@ -49,9 +50,9 @@ struct window_counters {
 
 struct window;
 
-/* Borrows `io` and `host`. */
-struct window *window_create(struct sm_io *io, const struct codec *codec, struct window_host *host,
-			     struct window_limits limits);
+/* Borrows `io` and `callbacks`. */
+struct window *window_create(struct sm_io *io, const struct codec *codec,
+			     struct window_callbacks *callbacks, struct window_limits limits);
 /* Drops what is pending, without callbacks. */
 void window_destroy(struct window *window);
 void window_set_limits(struct window *window, struct window_limits limits);
@@ -63,8 +64,8 @@ uint64_t window_run(struct window *window);
 /* Takes a response, or a request of ours that timed out. Ignores an unknown TID. */
 void window_receive(struct window *window, const struct mad_packet *packet);
 /*
- * Call this when window_host would give other routes. Requests whose route is cut are sent again at
- * once. Those that have no route any more end as SMP_UNREACHABLE, even if a reply comes.
+ * Call this when window_callbacks would give other routes. Requests whose route is cut are sent
+ * again at once. Those that have no route any more end as SMP_UNREACHABLE, even if a reply comes.
  */
 void window_reroute(struct window *window);
 /*

@@ -231,7 +231,7 @@ static struct outcome note_choice(struct outcome outcome, const struct engine_ch
  * other multicast trees or a second lane, which take more writes than that saves. So on a tree, and
  * where `fattree` was chosen before, `general` takes over only if it keeps every entry.
  */
-static void challenge_fattree(struct adoption *adoption, bool was_chosen)
+static void try_general_too(struct adoption *adoption, bool was_chosen)
 {
 	if (auto_select_without_trial(adoption->fabric, adoption->best.plan))
 		adoption_try(adoption, &general_quick_engine, 0);
@@ -250,7 +250,7 @@ static struct outcome adopt_for_auto(const struct route_request *request,
 	if (usual == &general_engine)
 		adoption_try(&adoption, &fattree_engine, ADOPTION_ANY_REPAIR);
 	else if (!adoption_is_unbeatable(&adoption))
-		challenge_fattree(&adoption, usual != NULL);
+		try_general_too(&adoption, usual != NULL);
 
 	struct outcome outcome = adoption_finish(&adoption);
 

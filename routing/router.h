@@ -35,8 +35,8 @@ struct route_request {
 	const char *chosen; /* What router_choice() gave before a restart; may be NULL or empty. */
 	bool afresh; /* Choose and solve anew, whatever `previous` and `chosen` say. */
 	/*
-	 * router_review() has been run on `previous` itself, and kept it. Plans are immutable, so
-	 * this is how the next plan learns that no review is due any more.
+	 * A review of `previous` has found nothing better. Plans are immutable, so this is how the
+	 * next plan learns that no review is due any more.
 	 */
 	bool reviewed;
 	/* May be NULL. Another thread sets it, and never clears it, to make the call fail early. */

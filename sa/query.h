@@ -1,6 +1,6 @@
 /*
  * One SA request while it is being answered: who asks for what, and the records found so far. A
- * long search takes several turns (sa/scheduler.h), so that it cannot stall the loop.
+ * long search takes several time slices (sa/scheduler.h), so that it cannot stall the loop.
  */
 #pragma once
 
@@ -15,12 +15,12 @@
 /* The limit on one answer. The kernel holds a copy of it until the client has acknowledged it. */
 enum { SA_MAX_TABLE_BYTES = 16 << 20 };
 /* The unit of work is a step: making and matching one record, or skipping eight empty positions. */
-enum { QUERY_STEPS_PER_TURN = 256, POSITIONS_PER_STEP = 8 };
+enum { QUERY_STEPS_PER_SLICE = 256, POSITIONS_PER_STEP = 8 };
 
 /* What a handler may return in place of an SA status. */
 enum {
 	SA_SILENCE = -1, /* Send nothing, so that the host asks again. */
-	SA_UNFINISHED = -2, /* The turn is over. The next call resumes at the cursor. */
+	SA_UNFINISHED = -2, /* The slice is over. The next call resumes at the cursor. */
 };
 
 enum { UNKNOWN_GUID_SLOTS = 256, UNKNOWN_GUID_GRACE_SECONDS = 2 };
@@ -57,8 +57,8 @@ struct query {
 	struct pattern pattern;
 
 	struct cursor cursor;
-	bool is_resumed; /* This is not the request's first turn. */
-	uint32_t steps; /* Steps taken in this turn. */
+	bool is_resumed; /* This is not the request's first slice. */
+	uint32_t steps; /* Steps taken in this slice. */
 
 	uint32_t record_count;
 	uint8_t reply[MAD_SIZE];
@@ -73,13 +73,13 @@ static inline bool query_wants_table(const struct query *query)
 	return method == UMAD_SA_METHOD_GET_TABLE || method == UMAD_SA_METHOD_GET_MULTI;
 }
 
-/* Counts a step, or returns false if the turn is over. */
+/* Counts a step, or returns false if the slice is over. */
 static inline bool query_step(struct query *query)
 {
-	return query->steps++ < QUERY_STEPS_PER_TURN;
+	return query->steps++ < QUERY_STEPS_PER_SLICE;
 }
 
-/* Charges for a quick pass over so many ports, which cannot be split into turns. */
+/* Charges for a quick pass over so many ports, which cannot be split into slices. */
 static inline void query_spend_on_count(struct query *query, uint32_t ports)
 {
 	query->steps += ports / POSITIONS_PER_STEP;

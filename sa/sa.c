@@ -99,7 +99,7 @@ const struct refusal *sa_latest_refusal(const struct sa *sa, uint64_t port_guid)
 	return refusals_latest(&sa->state.multicast.refusals, port_guid);
 }
 
-/* Gives the query the current settings and view, which may have changed since its last turn. */
+/* Gives the query the current settings and view, which may have changed since its last slice. */
 static int serve(struct scheduler *scheduler, struct query *query)
 {
 	struct sa *sa = CONTAINER_OF(scheduler, struct sa, scheduler);

@@ -22,7 +22,7 @@ enum { MAX_REQUEST_BYTES = SA_DATA + MULTIPATH_RECORD_SIZE + MULTIPATH_MAX_GIDS 
 
 struct request {
 	struct request *next;
-	struct query *query; /* NULL until the request has had a turn. */
+	struct query *query; /* NULL until the request has had a slice. */
 	struct mad_packet packet;
 	uint8_t bytes[];
 };
@@ -39,7 +39,7 @@ void scheduler_reserve(struct scheduler *scheduler, uint32_t endpoint_count)
 	GROW(scheduler->requesters, scheduler->requester_capacity, MAX(endpoint_count, 1));
 }
 
-/* Turns */
+/* Slices */
 
 static bool is_over_budget(const struct scheduler *scheduler, uint64_t budget_us)
 {
@@ -51,7 +51,7 @@ static void charge(uint64_t *budget_us, uint64_t now_us, size_t bytes, unsigned 
 	*budget_us = MAX(*budget_us, now_us) + bytes / bytes_per_us;
 }
 
-/* Charges one turn of a GetTable or of a long search. Returns the status to go on with. */
+/* Charges one slice of a GetTable or of a long search. Returns the status to go on with. */
 static int account_for_search(struct scheduler *scheduler, struct query *query, int status,
 			      size_t new_bytes)
 {
@@ -75,11 +75,11 @@ static int account_for_search(struct scheduler *scheduler, struct query *query, 
 }
 
 /* Adds the work to `steps`, and returns whether the request is finished. */
-static bool take_turn(struct scheduler *scheduler, struct query *query, uint32_t *steps)
+static bool run_slice(struct scheduler *scheduler, struct query *query, uint32_t *steps)
 {
 	size_t old_bytes = query_table_bytes(query);
 
-	*steps += STEPS_PER_TURN;
+	*steps += STEPS_PER_SLICE;
 	if (query_wants_table(query) && !query->is_resumed &&
 	    is_over_budget(scheduler, scheduler->requesters[query->requester].budget_us)) {
 		query_finish(query, SA_NO_RESOURCES);
@@ -184,7 +184,7 @@ void scheduler_submit(struct scheduler *scheduler, uint32_t endpoint,
 				       .packet = packet,
 				       .requester = endpoint };
 
-		if (!take_turn(scheduler, &query, &scheduler->arrival_steps))
+		if (!run_slice(scheduler, &query, &scheduler->arrival_steps))
 			enqueue(scheduler, endpoint, packet)->query =
 				xmemdup(&query, 1, sizeof(query));
 	}
@@ -201,7 +201,7 @@ uint64_t scheduler_run(struct scheduler *scheduler)
 		struct query *query = request->query ?: &fresh;
 
 		query->packet = &request->packet;
-		if (take_turn(scheduler, query, &steps))
+		if (run_slice(scheduler, query, &steps))
 			dequeue(scheduler, requester);
 		else if (!request->query)
 			request->query = xmemdup(query, 1, sizeof(*query));

@@ -9,10 +9,13 @@
 #include "sa/query.h"
 
 enum {
-	/* The steps allowed for arrivals between two runs, and again for the queues in each run. */
+	/*
+	 * There are two budgets of so many steps: one for answering requests as they arrive, and
+	 * one for each scheduler_run().
+	 */
 	SCHEDULER_BUDGET = 4096,
-	/* The fixed cost of a turn, so a budget serves at most 256 requests. */
-	STEPS_PER_TURN = 16,
+	/* The fixed cost of a slice, so a budget serves at most 256 requests. */
+	STEPS_PER_SLICE = 16,
 	MAX_REQUESTER_QUEUE_BYTES = 512 << 10,
 	MAX_QUEUE_BYTES = 32 << 20, /* Past this, only a sender with an empty queue is accepted. */
 };
@@ -22,7 +25,7 @@ struct scheduler {
 	struct sm_io *io;
 	/*
 	 * Fills in the rest of the query, which has only its packet and requester, and works on it.
-	 * Returns an enum sa_status, SA_SILENCE, or SA_UNFINISHED to get another turn.
+	 * Returns an enum sa_status, SA_SILENCE, or SA_UNFINISHED to get another slice.
 	 */
 	int (*serve)(struct scheduler *scheduler, struct query *query);
 

@@ -1,7 +1,7 @@
 /*
- * A document is a text file in the state directory that is always replaced as a whole. Documents
- * hold what cannot be learnt again from the fabric, such as partitions and keys. They are kept
- * outside the database, so that they survive if a corrupt database is discarded.
+ * A document is a text file in the state directory that is always replaced as a whole. Partitions
+ * and keys, which cannot be learnt again from the fabric, are kept in documents, so that they
+ * survive if a corrupt database is discarded.
  */
 #pragma once
 

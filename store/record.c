@@ -144,7 +144,7 @@ struct record_item *record_find(const struct record *record, const struct record
 {
 	struct record_item *item = slot_of(record, key);
 
-	return item && !item->is_dropped ? item : NULL;
+	return item && !item->is_purged ? item : NULL;
 }
 
 struct record_item *record_get(const struct record *record, const struct record_item *key)
@@ -169,7 +169,7 @@ size_t record_next(const struct record *record, enum item_kind kind, int scope, 
 {
 	for (at = at == SIZE_MAX ? first_of(record, kind, scope) : at + 1;
 	     is_of(record, at, kind, scope); at++)
-		if (!record->items[at].is_removed && !record->items[at].is_dropped)
+		if (!record->items[at].is_removed && !record->items[at].is_purged)
 			return at;
 	return SIZE_MAX;
 }
@@ -223,7 +223,7 @@ void record_put(struct record *record, const struct record_item *item)
 	struct record_item stamped = *item, *slot = slot_of(record, item);
 
 	stamped.stamp = record->edit;
-	stamped.is_dropped = false;
+	stamped.is_purged = false;
 	record->is_changed = true;
 	if (!slot) {
 		record_append(record, &stamped);
@@ -242,8 +242,8 @@ void record_remove(struct record *record, const struct record_item *key)
 
 void record_drop_item(struct record *record, struct record_item *item)
 {
-	record->is_changed |= !item->is_dropped;
-	item->is_dropped = true;
+	record->is_changed |= !item->is_purged;
+	item->is_purged = true;
 }
 
 void record_drop(struct record *record, enum item_kind kind, int scope)
@@ -292,7 +292,7 @@ bool record_end(struct record *record)
 	for (size_t i = 0; i < record->count; i++) {
 		struct record_item *item = &record->items[i];
 
-		if (item->is_dropped ||
+		if (item->is_purged ||
 		    (i + 1 < record->count && !record_compare_keys(item, item + 1)))
 			free(item->text);
 		else

@@ -1,8 +1,9 @@
 /*
- * The record holds the administrator's decisions: partitions, drains and disabled ports. It is a
- * set of items, and each item is stamped with the edit that last changed it. A version vector lists
- * the edits that the record includes ("has seen"). Comparing two version vectors shows which record
- * is newer, or that both have been edited independently.
+ * The record holds the administrator's decisions: partitions, drains and disabled ports. With them
+ * it holds what all managers must know to apply them, such as duplicate GUIDs. It is a set of
+ * items, and each item is stamped with the edit that last changed it. A version vector lists the
+ * edits that the record includes ("has seen"). Comparing two version vectors shows which record is
+ * newer, or that both have been edited independently.
  *
  * A writer is one run of one manager. So no stamp is ever used twice, even if a state directory is
  * copied or restored.
@@ -59,7 +60,7 @@ struct record_item {
 	 */
 	bool is_removed;
 	uint8_t level;
-	bool is_dropped; /* record_end() will delete the item, and leave no tombstone. */
+	bool is_purged; /* record_end() will delete the item, and leave no tombstone. */
 	uint32_t position; /* The item's place in its list of members, partitions or drains. */
 	uint64_t number;
 	char *text; /* Printable ASCII, or NULL. The record owns it. */

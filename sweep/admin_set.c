@@ -52,7 +52,7 @@ static void on_set(const struct smp_request *request, const struct smp_result *r
 
 	runner->admin_set.was_sent = result->was_sent;
 	if (!result->was_sent || result->outcome == SMP_REJECTED)
-		survey->ports[request->subject].health.excused = false;
+		survey->ports[request->subject].health.is_admin_down = false;
 	survey_mark_link(survey, request->subject);
 
 	conclude(runner, result);
@@ -77,7 +77,7 @@ static void on_get(const struct smp_request *request, const struct smp_result *r
 		return;
 	}
 	runner->info = result->data->port_info;
-	survey->ports[request->subject].health.excused =
+	survey->ports[request->subject].health.is_admin_down =
 		survey->fabric->ports[request->subject].peer != NO_INDEX;
 	survey_send(survey, kind == ADMIN_SET_DISABLE ? &disable : &poll, runner, request->subject,
 		    UMAD_SM_ATTR_PORT_INFO, request->modifier);

@@ -41,8 +41,8 @@ struct rounds {
 	bool admitted_nothing; /* The last round left all new switches and links to a later one. */
 	uint64_t admitted_us; /* Since when rounds have admitted nothing. */
 	uint64_t blocks_before, sets_before;
-	uint64_t steering_asked, steering_seen,
-		steering_begun; /* These three count calls of sweep_request_steering(). */
+	uint64_t drain_changes_asked, drain_changes_seen,
+		drain_changes_begun; /* Count calls of sweep_request_drain_change(). */
 	uint64_t rebalances_begun;
 	uint32_t broken_switch; /* A switch that the last repair could not mend; or NO_INDEX. */
 	/*

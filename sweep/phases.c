@@ -28,7 +28,7 @@ static void begin_discovery(struct sweep *sweep)
 	struct survey *survey = &sweep->survey;
 
 	rounds_begin_sweep(sweep);
-	survey_take_request(survey, REASON_OVERTAKEN);
+	survey_take_request(survey, REASON_OTHER_MASTER);
 	if (survey_take_request(survey, REASON_DISTRUST)) {
 		sweep->rereads++;
 		survey_unsettle(survey, true);
@@ -51,7 +51,7 @@ static void end_without_round(struct sweep *sweep)
 	for (enum reason reason = 0; reason <= REASON_REPAIR; reason++)
 		survey_take_request(&sweep->survey, reason);
 	sweep->rereads = 0;
-	sweep->rounds.steering_begun = sweep->rounds.steering_asked;
+	sweep->rounds.drain_changes_begun = sweep->rounds.drain_changes_asked;
 	full_sweep_fail(&sweep->full, sweep->status.reason);
 	rounds_end_sweep(sweep);
 	sweep->phase = IDLE;
@@ -79,7 +79,7 @@ void phases_obey(struct election *election, enum sm_event event)
 	}
 	if (election->role == ROLE_STANDBY &&
 	    sm_state_of(sm_next(election->role, event)) == SM_DISCOVERING)
-		survey_request(&sweep->survey, REASON_OVERTAKEN);
+		survey_request(&sweep->survey, REASON_OTHER_MASTER);
 	if (sm_next(election->role, event) != election->role)
 		role_take(sweep, event, "%s",
 			  event == EVENT_HANDOVER ? "the subnet is being handed over to us"
@@ -134,9 +134,9 @@ static bool leave_standby(struct sweep *sweep)
 /* The SM is in Discovering with no sweep under way: it has no link, or was told to discover. */
 static bool leave_waiting(struct sweep *sweep)
 {
-	if (!is_requested(sweep, REASON_COMPARE) && !is_requested(sweep, REASON_OVERTAKEN) &&
+	if (!is_requested(sweep, REASON_COMPARE) && !is_requested(sweep, REASON_OTHER_MASTER) &&
 	    sweep->election.role != ROLE_TAKING_OVER && sweep->full.asked == sweep->full.done &&
-	    sweep->rounds.steering_asked == sweep->status.steered)
+	    sweep->rounds.drain_changes_asked == sweep->status.drain_changes)
 		return false;
 	begin_discovery(sweep);
 	return true;
@@ -154,7 +154,7 @@ static bool leave_serving(struct sweep *sweep)
 	    (others->count && election_judge(&sweep->election).kind != VERDICT_LEAD)) {
 		role_take(sweep, EVENT_DOUBT, NULL);
 		sweep->phase = ELECTING;
-	} else if (is_requested(sweep, REASON_OVERTAKEN) ||
+	} else if (is_requested(sweep, REASON_OTHER_MASTER) ||
 		   (sweep->planner.adopting && must_reread(sweep))) {
 		begin_discovery(sweep);
 	} else if (!rounds_may_begin(sweep)) {
@@ -235,7 +235,7 @@ static bool leave_discovering(struct sweep *sweep)
 		survey->quiet = true;
 		remote_sms_recount(&sweep->election.others);
 		role_take(sweep, EVENT_PORT_LOST, "waiting for a link on our port");
-		survey_take_request(survey, REASON_OVERTAKEN);
+		survey_take_request(survey, REASON_OTHER_MASTER);
 		end_without_round(sweep);
 		return true;
 	}
@@ -273,7 +273,7 @@ static void lead(struct sweep *sweep)
 		sweep->phase = IDLE; /* leave_standby() takes it from there. */
 		return;
 	}
-	if (is_requested(sweep, REASON_OVERTAKEN)) {
+	if (is_requested(sweep, REASON_OTHER_MASTER)) {
 		begin_discovery(sweep);
 		return;
 	}

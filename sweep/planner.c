@@ -188,9 +188,9 @@ static enum step_result void_adaptive_tables(struct planner *planner)
 		struct survey_switch *entry = &survey->switches[sw];
 		bool is_read = lft_shadow_is_sure(&planner->program->shadow, sw);
 
-		if (entry->adaptive.voids_table && is_read)
+		if (entry->adaptive.lft_is_unreliable && is_read)
 			lft_shadow_void(&planner->program->shadow, sw);
-		entry->adaptive.voids_table &= entry->live && !is_read;
+		entry->adaptive.lft_is_unreliable &= entry->live && !is_read;
 	}
 	return STEP_DONE;
 }

@@ -282,7 +282,7 @@ uint64_t reroute_run(struct reroute *reroute)
 	if (reroute->job)
 		tend_job(reroute);
 	if (reroute->job) {
-		if (reroute_has_offer(reroute))
+		if (reroute_has_plan(reroute))
 			survey_request(planner->survey, REASON_WRITE);
 		return reroute->job->tried_us ? reroute->job->tried_us + TRIAL_PATIENCE_US
 					      : NO_DEADLINE;
@@ -332,7 +332,7 @@ void reroute_stop(struct reroute *reroute)
 	reroute->bandwidth = reroute->fresh_bandwidth = 0;
 }
 
-bool reroute_has_offer(const struct reroute *reroute)
+bool reroute_has_plan(const struct reroute *reroute)
 {
 	const struct reroute_job *job = reroute->job;
 
@@ -342,7 +342,7 @@ bool reroute_has_offer(const struct reroute *reroute)
 
 struct planner_offer *reroute_offer(struct reroute *reroute)
 {
-	if (!reroute_has_offer(reroute))
+	if (!reroute_has_plan(reroute))
 		return NULL;
 	reroute->job->was_offered = true;
 	return &reroute->job->offer;

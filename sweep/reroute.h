@@ -36,7 +36,7 @@ void reroute_withdraw_trial(struct reroute *reroute);
 void reroute_restart(struct reroute *reroute);
 /* Drops all that is under way or asked for, as we are no longer master. */
 void reroute_stop(struct reroute *reroute);
-bool reroute_has_offer(const struct reroute *reroute);
+bool reroute_has_plan(const struct reroute *reroute);
 /* Routes for the round that begins now to take over, or NULL. Only right after reroute_run(). */
 struct planner_offer *reroute_offer(struct reroute *reroute);
 /* Whether routes are still to move. A measurement of adopted tables does not count. */

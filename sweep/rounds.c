@@ -64,7 +64,7 @@ void rounds_end_sweep(struct sweep *sweep)
 
 	rounds_begin_sweep(sweep);
 	status->sweeps++;
-	status->steered = sweep->rounds.steering_begun;
+	status->drain_changes = sweep->rounds.drain_changes_begun;
 	status->rebalances = sweep->rounds.rebalances_begun;
 	status->last_sweep_us = now_of(sweep) - MIN(sweep->started_us, now_of(sweep));
 	histogram_add(&status->sweep_times, status->last_sweep_us);
@@ -96,9 +96,7 @@ bool rounds_are_pending(const struct sweep *sweep)
 	for (enum reason reason = 0; reason <= REASON_REPAIR; reason++)
 		if (sweep->survey.requested_us[reason])
 			return true;
-	/*
-	 * A sweep ends even if a node keeps failing. That is then a problem, and we count as idle.
-	 */
+	/* A sweep ends even if a node keeps failing. Status then lists that node as a problem. */
 	return sweep->started_us;
 }
 
@@ -127,7 +125,8 @@ static bool begin_joins(struct sweep *sweep)
 }
 
 /*
- * Only a repair goes ahead while an SM is unpolled. It may be the master of newly found switches.
+ * Until every other SM has been polled, only repairs run: one of those SMs may be the master of the
+ * newly found switches.
  */
 static bool is_round_due(struct sweep *sweep)
 {
@@ -143,14 +142,15 @@ static bool is_round_due(struct sweep *sweep)
 }
 
 /* A repair admits no new switch or link, unless they have already waited too long. */
-static bool settle_fabric(struct sweep *sweep, bool has_offer)
+static bool admit_for_round(struct sweep *sweep, bool has_background_plan)
 {
 	struct survey *survey = &sweep->survey;
 	struct rounds *rounds = &sweep->rounds;
 
 	discover_finish(survey);
 
-	bool grow = !has_offer && remote_sms_have_all_been_asked(&sweep->election.others) &&
+	bool grow = !has_background_plan &&
+		    remote_sms_have_all_been_asked(&sweep->election.others) &&
 		    (!needs_repair(sweep) || rounds->follows_election ||
 		     (rounds->admitted_us + LONGEST_POSTPONEMENT_US < now_of(sweep) &&
 		      rounds->admitted_nothing));
@@ -171,12 +171,12 @@ static void begin_round(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
 	struct rounds *rounds = &sweep->rounds;
-	bool has_offer = !needs_repair(sweep) && !rounds->follows_election &&
-			 reroute_has_offer(&sweep->reroute);
+	bool has_background_plan = !needs_repair(sweep) && !rounds->follows_election &&
+				   reroute_has_plan(&sweep->reroute);
 
 	rounds_begin_sweep(sweep);
 	rounds->retry_us = NO_DEADLINE;
-	if (!settle_fabric(sweep, has_offer)) {
+	if (!admit_for_round(sweep, has_background_plan)) {
 		rounds->not_before_us = now_of(sweep) + RETRY_PAUSE_US;
 		return;
 	}
@@ -184,11 +184,11 @@ static void begin_round(struct sweep *sweep)
 		survey_unsettle(survey, false);
 		sweep->status.settings_digest = 0;
 	}
-	has_offer &= !needs_repair(sweep);
+	has_background_plan &= !needs_repair(sweep);
 	rounds->repairs = survey_take_request(survey, REASON_REPAIR) || survey->broken_us;
-	rounds->steering_seen = rounds->steering_asked;
+	rounds->drain_changes_seen = rounds->drain_changes_asked;
 	full_sweep_note_round_begun(&sweep->full);
-	planner_start(&sweep->planner, has_offer ? reroute_offer(&sweep->reroute) : NULL);
+	planner_start(&sweep->planner, has_background_plan ? reroute_offer(&sweep->reroute) : NULL);
 	sweep->phase = PLANNING;
 }
 
@@ -259,7 +259,7 @@ static void end_failed_round(struct sweep *sweep)
 {
 	sweep->status.was_brought_up = false;
 	sweep->rounds.restarts = sweep->rereads = 0;
-	sweep->rounds.steering_begun = sweep->rounds.steering_seen;
+	sweep->rounds.drain_changes_begun = sweep->rounds.drain_changes_seen;
 	sweep->rounds.rebalances_begun = sweep->planner.rebalances;
 	full_sweep_note_round_ended(&sweep->full);
 	rounds_end_sweep(sweep);
@@ -277,10 +277,10 @@ static void begin_programming(struct sweep *sweep)
 		survey->broken_port =
 			survey_port0(survey, transition->writes[transition->withdrawal_count].sw);
 	}
-	sweep->status.lossy_rewrites += has_broken_routes && transition->withdrawal_count;
+	sweep->status.route_withdrawals += has_broken_routes && transition->withdrawal_count;
 	sweep->rounds.repairs |= has_broken_routes;
 	if (drains_equal(&sweep->planner.drains, sweep->planner.wanted_drains))
-		sweep->rounds.steering_begun = sweep->rounds.steering_seen;
+		sweep->rounds.drain_changes_begun = sweep->rounds.drain_changes_seen;
 	sweep->rounds.rebalances_begun = sweep->planner.rebalances;
 	publish_without_old_lids(sweep);
 	program_start(&sweep->program, sweep->planner.planned, transition,

@@ -6,8 +6,9 @@
 
 #include "sweep/internal.h"
 
-/* The first notes the start of a sweep, unless one is under way. The second counts the sweep. */
+/* Notes the start of a sweep, unless one is under way. */
 void rounds_begin_sweep(struct sweep *sweep);
+/* Counts the sweep, and its duration, in status. */
 void rounds_end_sweep(struct sweep *sweep);
 
 /* Whether the SMPs that the last round left under way allow the next to begin. */

@@ -58,7 +58,7 @@ struct sweep_status {
 	uint64_t sweeps; /* The number of finished sweeps. */
 	uint64_t last_sweep_us; /* How long the last one took. */
 	uint64_t longest_stall_us; /* The longest turn of the loop that runs the sweep. */
-	/* A repair is a sweep that writes routes while the subnet is up. */
+	/* `repair_times` has every sweep that writes routes while the subnet is up, drains too. */
 	struct histogram sweep_times, repair_times;
 	uint64_t smp_gets, smp_sets, smp_timeouts;
 
@@ -75,10 +75,11 @@ struct sweep_status {
 	uint64_t own_guid; /* Our port's GUID; 0 until it is known. */
 	/* A hash of the settings that every port has acknowledged; 0 if some port has not. */
 	uint64_t settings_digest;
-	/* How many requests for steering, a full sweep and a rebalance have been served. */
-	uint64_t steered, full_sweeps, rebalances;
+	/* How many requests for a change of drains, a full sweep and a rebalance have been served.
+	 */
+	uint64_t drain_changes, full_sweeps, rebalances;
 	/* Times that working routes had to be withdrawn for a while, to avoid a credit loop. */
-	uint64_t lossy_rewrites;
+	uint64_t route_withdrawals;
 	/* Up to two switches that lack the plan's LFT; or NO_INDEX. */
 	uint32_t lagging_switches[2];
 	/*

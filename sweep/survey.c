@@ -51,7 +51,7 @@ void survey_init(struct survey *survey, struct sm_io *io, const struct codec *co
 		.retry_us = NO_DEADLINE,
 		.quiet = true,
 	};
-	survey->window = window_create(io, codec, &survey->window_host, limits_of(survey));
+	survey->window = window_create(io, codec, &survey->window_callbacks, limits_of(survey));
 	take_names(survey);
 }
 

@@ -41,7 +41,7 @@ enum stale {
 #define ROUTE_TO_AGENT UINT32_MAX
 #define ROUTE_LOCAL (UINT32_MAX - 1)
 
-/* What the parts of the sweep can ask of it; see survey_request(). */
+/* Reasons to start a round or an election; see survey_request(). */
 enum reason {
 	REASON_COMPARE, /* Something was read again, and may differ from what it should be. */
 	REASON_WRITE, /* There is something to write. */
@@ -49,7 +49,7 @@ enum reason {
 	REASON_ROUTE, /* Links, rates or LIDs differ from those that were last planned for. */
 	REASON_REPAIR, /* Routes in force are broken. */
 	REASON_MANAGERS, /* A port has set or cleared IsSM, or its SM may have changed. */
-	REASON_OVERTAKEN, /* Another master may have written since we read the fabric. */
+	REASON_OTHER_MASTER, /* Another master may have written since we read the fabric. */
 	/* A cable moved unnoticed, or another SM wrote, so no table can be trusted. */
 	REASON_DISTRUST,
 	REASON_COUNT
@@ -89,7 +89,7 @@ struct port_reads {
 	bool probing : 1; /* A Get(NodeInfo) for whatever is behind the port is under way. */
 	bool just_failed : 1; /* End ports: a read has just failed, so the rest are deferred. */
 	bool dr_avoided : 1; /* Directed routes avoid arriving by this port. */
-	/* The port got a Set, and SwitchInfo has not yet shown that no cable moved meanwhile. */
+	/* The port got a Set. PortStateChange must be read to confirm that no cable had moved. */
 	bool write_unconfirmed : 1;
 	/* The far end's Get(NodeInfo) confirms this link, so this end sends none. */
 	bool checked_by_peer : 1;
@@ -101,7 +101,7 @@ struct port_reads {
 /* Whether the port and its agent are well. */
 struct port_health {
 	/* Times that it has lately turned mute again. Each doubles the interval between pings. */
-	uint8_t relapses;
+	uint8_t mute_count;
 	uint8_t problem; /* enum port_problem */
 	bool doubtful : 1; /* End ports: its last read failed. */
 	bool mute : 1; /* End ports: the agent is left alone until it answers a ping. */
@@ -112,8 +112,8 @@ struct port_health {
 	/* `unidentified` is the far agent's fault; see read_failures_blame_peer(). */
 	bool blames_peer : 1;
 	bool was_active : 1;
-	bool has_vports : 1; /* Its problem is raised; see sweep/discover/virtual_ports.h. */
-	bool excused : 1; /* An administrator is taking its link down, which is no flap. */
+	bool has_vports : 1; /* Reported as a problem by sweep/discover/virtual_ports.h. */
+	bool is_admin_down : 1; /* An administrator is taking its link down, which is no flap. */
 	/* The port is off its best speed or width, and its link is yet to be checked. */
 	bool off_best : 1;
 	bool degraded : 1; /* It has the problem degraded-link or link-awaits-restart. */
@@ -174,12 +174,12 @@ struct adaptive_state {
 	 */
 	uint8_t found, unasked;
 	bool asking, is_first_look, unanswered;
-	bool is_reported; /* Its problem is raised. */
+	bool is_reported; /* The switch has been reported as a problem. */
 	/*
 	 * The LFT that was read does not show how the switch forwards. The next round clears the
 	 * flag.
 	 */
-	bool voids_table;
+	bool lft_is_unreliable;
 };
 
 struct survey_switch {
@@ -226,7 +226,7 @@ struct survey {
 	struct observer observer;
 	uint64_t slice_ends_us; /* Long work pauses then, so that the loop can serve others. */
 	struct window *window;
-	struct window_host window_host;
+	struct window_callbacks window_callbacks;
 
 	struct fabric *fabric;
 	struct survey_port *ports; /* By port index. */
@@ -277,7 +277,7 @@ struct survey {
 	struct log_limit link_log;
 };
 
-/* Borrows all four. window_host must be filled in before the window runs. */
+/* Borrows all four. window_callbacks must be filled in before the window runs. */
 void survey_init(struct survey *survey, struct sm_io *io, const struct codec *codec,
 		 const struct config *config, struct problems *problems);
 void survey_release(struct survey *survey);
@@ -300,7 +300,7 @@ void survey_mark(struct survey *survey, uint32_t port, unsigned what);
 void survey_mark_link(struct survey *survey, uint32_t port);
 /* Marks all that there is to read of a node. */
 void survey_mark_node(struct survey *survey, uint32_t index);
-/* A read is over: has discovery look at the port again, even if nothing more is stale. */
+/* Queues the port for discovery again after a read, even if nothing more is stale. */
 void survey_resume(struct survey *survey, uint32_t port);
 /*
  * As survey_resume(), but after a pause, or after the reads of `awaited` if that is not NO_INDEX.
@@ -311,8 +311,7 @@ void survey_distrust_tables(struct survey *survey, uint32_t sw);
 /* The link at `port` is not as planned, so neither end is written to in this round. */
 void survey_unready(struct survey *survey, uint32_t port);
 /*
- * Has every port's PortInfo compared with the settings again, and optionally sends
- * ClientReregister.
+ * Marks every PortInfo to be compared with the settings again, and optionally for ClientReregister.
  */
 void survey_unsettle(struct survey *survey, bool reregister);
 

@@ -49,7 +49,7 @@ static uint64_t reread_if_owed(struct sweep *sweep)
 	if (sweep->owes_reread && now_us >= sweep->next_reread_us) {
 		sweep->owes_reread = false;
 		sweep->next_reread_us = now_us + REREAD_INTERVAL_US;
-		survey_request(&sweep->survey, REASON_OVERTAKEN);
+		survey_request(&sweep->survey, REASON_OTHER_MASTER);
 	}
 	return sweep->owes_reread ? sweep->next_reread_us : NO_DEADLINE;
 }
@@ -72,7 +72,7 @@ static void run_timers(struct sweep *sweep)
 		sweep_wake_at(sweep, adaptive_run(&sweep->planner.adaptive));
 		sweep_wake_at(sweep, vports_run(&sweep->vports));
 	}
-	sweep->light_sweep.hurried |= sweep->traps.unexplained;
+	sweep->light_sweep.polls_soon |= sweep->traps.unexplained;
 	sweep->traps.unexplained = false;
 	/* An SM that waits for a link pings too, since its only neighbour may merely be mute. */
 	if (!sweep->sm_port.identified ||
@@ -100,7 +100,7 @@ static void check_for_stall(struct sweep *sweep)
 		return;
 	log_warning("weftd stood still for %.1f s", (double)(now_us - sweep->due_us) / 1e6);
 	if (!sweep->survey.is_master || sweep->election.others.count)
-		survey_request(&sweep->survey, REASON_OVERTAKEN);
+		survey_request(&sweep->survey, REASON_OTHER_MASTER);
 	if (!sweep->survey.is_master) {
 		remote_sms_doubt(&sweep->election.others);
 		return;
@@ -252,15 +252,15 @@ uint64_t sweep_request_rebalance(struct sweep *sweep)
 	return ++sweep->reroute.rebalances;
 }
 
-uint64_t sweep_request_steering(struct sweep *sweep)
+uint64_t sweep_request_drain_change(struct sweep *sweep)
 {
 	survey_request(&sweep->survey, REASON_WRITE);
-	return ++sweep->rounds.steering_asked;
+	return ++sweep->rounds.drain_changes_asked;
 }
 
-bool sweep_is_steering(const struct sweep *sweep)
+bool sweep_is_changing_drains(const struct sweep *sweep)
 {
-	return sweep->status.steered != sweep->rounds.steering_asked;
+	return sweep->status.drain_changes != sweep->rounds.drain_changes_asked;
 }
 
 bool sweep_try_drain(struct sweep *sweep, struct drain_trial *trial)

@@ -57,9 +57,9 @@ uint64_t sweep_request_rebalance(struct sweep *sweep);
  * Asks for a new sweep that puts the drains in force, even if that loses packets. Returns what
  * status.steered will be once it has ended.
  */
-uint64_t sweep_request_steering(struct sweep *sweep);
+uint64_t sweep_request_drain_change(struct sweep *sweep);
 /* Whether such a sweep has yet to end. */
-bool sweep_is_steering(const struct sweep *sweep);
+bool sweep_is_changing_drains(const struct sweep *sweep);
 /*
  * Borrows `trial` until it has a verdict or is withdrawn. False if another trial is under way. If
  * the change is lossless and is then made at once, it is written in the order that the trial found.

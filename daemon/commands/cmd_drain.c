@@ -19,7 +19,7 @@ struct drain_call {
 	/* Changes the record and starts the wait for the new routes. Returns true if it refused. */
 	bool (*make_change)(struct call *call);
 	uint64_t awaited; /* The change has been routed once sweep_status.steered reaches this. */
-	uint64_t lossy_rewrites; /* The status's count when the change was made. */
+	uint64_t route_withdrawals; /* The status's count when the change was made. */
 };
 
 static struct drain_call *state_of(const struct call *call)
@@ -74,7 +74,7 @@ static bool is_waiting(const struct call *call)
 {
 	struct manager *manager = call->host->manager;
 
-	return manager_status(manager)->steered < state_of(call)->awaited ||
+	return manager_status(manager)->drain_changes < state_of(call)->awaited ||
 	       manager_standby_lags(manager);
 }
 
@@ -103,8 +103,8 @@ static void answer(struct call *call, const char *key)
 	call->reply.head = reply_pack(
 		"{s:o, s:b, s:o}", key,
 		drain_item(&state_of(call)->trial.drain, manager_view(manager)->fabric), "lossless",
-		manager_status(manager)->lossy_rewrites == state_of(call)->lossy_rewrites, "drains",
-		cmd_drain_list(manager));
+		manager_status(manager)->route_withdrawals == state_of(call)->route_withdrawals,
+		"drains", cmd_drain_list(manager));
 	call_warn_of_standbys(call);
 }
 
@@ -251,8 +251,8 @@ static void await_routes(struct call *call, bool (*finish)(struct call *call))
 {
 	struct manager *manager = call->host->manager;
 
-	state_of(call)->lossy_rewrites = manager_status(manager)->lossy_rewrites;
-	state_of(call)->awaited = sweep_request_steering(manager_sweep(manager));
+	state_of(call)->route_withdrawals = manager_status(manager)->route_withdrawals;
+	state_of(call)->awaited = sweep_request_drain_change(manager_sweep(manager));
 	call_wait(call, finish);
 }
 

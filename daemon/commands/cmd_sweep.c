@@ -11,7 +11,7 @@
 struct sweep_call {
 	uint64_t awaited; /* The status's count of sweeps, or of rebalances, that ends the wait. */
 	uint64_t began_us;
-	uint64_t lossy_rewrites; /* The status's count when the call began. */
+	uint64_t route_withdrawals; /* The status's count when the call began. */
 	struct verify_job *verify_job;
 };
 
@@ -60,9 +60,9 @@ static bool finish_rebalance(struct call *call)
 	if (!answer_when(call, status->rebalances))
 		return false;
 	if (status->rebalances >= state_of(call)->awaited)
-		json_object_set_new(
-			call->reply.head, "lossless",
-			json_boolean(status->lossy_rewrites == state_of(call)->lossy_rewrites));
+		json_object_set_new(call->reply.head, "lossless",
+				    json_boolean(status->route_withdrawals ==
+						 state_of(call)->route_withdrawals));
 	return true;
 }
 
@@ -72,7 +72,7 @@ static void await_sweep(struct call *call, uint64_t (*request)(struct manager *m
 	if (refuse_sweep(call))
 		return;
 	call->state = xcalloc(1, sizeof(struct sweep_call));
-	state_of(call)->lossy_rewrites = manager_status(call->host->manager)->lossy_rewrites;
+	state_of(call)->route_withdrawals = manager_status(call->host->manager)->route_withdrawals;
 	state_of(call)->awaited = request(call->host->manager);
 	state_of(call)->began_us = manager_evidence(call->host->manager).now_us;
 	call_wait(call, finish);

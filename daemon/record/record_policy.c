@@ -478,7 +478,7 @@ static void prune_members(struct record *record, const struct policy *decided)
 	for (size_t at = record->count; at--;) {
 		struct record_item *item = &record->items[at];
 
-		if (item->kind != ITEM_FOUND_MEMBER || item->is_dropped ||
+		if (item->kind != ITEM_FOUND_MEMBER || item->is_purged ||
 		    get_partition(record, ITEM_FOUND_PARTITION, item->scope))
 			continue;
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "mad/question.h"
+#include "mad/query_request.h"
 #include "mad/umad/umad_select.h"
 
 struct mad_client {

@@ -22,13 +22,14 @@ struct transition {
 	size_t count;
 	size_t withdrawal_count; /* The number of writes in wave 0. */
 	/*
-	 * The writes between wave 0 and this index repair all routes to hosts that are then broken.
+	 * The writes from `withdrawal_count` up to this index restore every route to a host that is
+	 * broken after wave 0.
 	 */
 	size_t repair_count;
 	/* For each write, a range of this array lists the writes that wait for it. */
 	uint32_t *followers;
 	bool multicast_first; /* Old multicast branches must go before wave 1 as well. */
-	bool trees_coexist; /* The old spanning trees are proven beside the plan and its trees. */
+	bool trees_coexist; /* The old spanning trees make no credit loop with the plan. */
 	/* A route to a host is broken even before wave 0. A new host does not count. */
 	bool repairs;
 
@@ -65,8 +66,8 @@ void transition_release(struct transition *transition);
 void transition_take_held(struct plan *tables, const struct fabric *fabric, const struct plan *held,
 			  uint32_t sw);
 /*
- * Returns the tables that writes can reach: a copy of the plan in which frozen switches have what
- * they hold. NULL if that is the plan itself.
+ * Returns the tables as they will be after all writes: a copy of the plan in which frozen switches
+ * have what they hold. NULL if that is the plan itself.
  */
 struct plan *transition_reachable(const struct fabric *fabric, const struct plan *held,
 				  const struct plan *plan);

@@ -10,7 +10,10 @@
 
 /* Waiting until a whole block is ready saves a write and costs a round trip. */
 enum { PATIENT_WAVES = 6 };
-/* To spare blocks a second write, a repair may grow by an eighth and by four more writes. */
+/*
+ * A repair also writes a block's other changes, which spares that block a second write, if this
+ * adds at most an eighth and four more to the repair's writes.
+ */
 enum { DELAY_SHARE = 8, DELAY_WRITES = 4 };
 
 /* How far one block has come. */
@@ -40,7 +43,7 @@ struct schedule {
 	size_t step_count, step_capacity;
 	struct edge *edges;
 	size_t edge_count, edge_capacity;
-	/* The followers of all steps. Each step's start at its write's first_follower. */
+	/* The followers of all steps. A step's followers begin at its write's first_follower. */
 	uint32_t *followers;
 	size_t repair_count;
 };

@@ -1,7 +1,7 @@
 /*
  * The verifier, which checks every plan before it is written. It reads only the fabric and the
- * tables, and includes no engine, so it cannot share an engine's mistake. Its functions return 0,
- * or -EINVAL with the fault in `err`.
+ * tables, and includes no engine, so it cannot share an engine's mistake. A check that returns an
+ * int gives 0, or -EINVAL with the fault in `err`.
  */
 #pragma once
 

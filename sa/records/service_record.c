@@ -176,7 +176,7 @@ int service_table_find(const struct service_table *services, struct query *query
 	uint64_t now_us = query->io->now_us(query->io);
 	int status = SA_OK;
 
-	/* Search in one turn, since entries move between turns. The scheduler charges for it. */
+	/* Search in one slice, since entries move between slices. The scheduler charges for it. */
 	query->steps += services->table.count;
 	for (size_t i = 0; i < services->table.count && status == SA_OK; i++) {
 		const struct registration *registration = at(services, i);

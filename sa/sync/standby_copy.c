@@ -11,14 +11,14 @@
 #include "util/log.h"
 
 #define COLD "standby-cold"
-#define ROUND_PAUSE_US SECONDS(1)
+#define PASS_PAUSE_US SECONDS(1)
 
 enum { IMAGE_TIMEOUT_MS = 1000, TABLE_TIMEOUT_MS = 10000, MAX_FAILURES = 3 };
 /*
- * Pages are read at half the rate that a weft master allows one port, and the whole tables on
- * average far more slowly.
+ * After each answer we pause for 1 us per 8 bytes, which is half the rate that a weft master allows
+ * one port. After each pass we pause for a second, and 1 us per 2 bytes.
  */
-enum { PAGE_BYTES_PER_US = 8, ROUND_BYTES_PER_US = 2 };
+enum { PAGE_BYTES_PER_US = 8, PASS_BYTES_PER_US = 2 };
 enum { STANDBY_COPY_TIDS = 1 << 30 }; /* daemon/record/record_sync.c uses the higher TIDs. */
 enum { RMPP_SEGMENT = 28, MAX_PROBE_DOUBLINGS = 10 };
 enum {
@@ -67,17 +67,17 @@ void standby_copy_reset(struct standby_copy *standby_copy)
 					       .tid = standby_copy->tid };
 }
 
-/* Rounds */
+/* Passes */
 
 static uint64_t now(const struct standby_copy *standby_copy)
 {
 	return standby_copy->io->now_us(standby_copy->io);
 }
 
-static void end_round(struct standby_copy *standby_copy)
+static void end_pass(struct standby_copy *standby_copy)
 {
-	standby_copy->failed_rounds = standby_copy->failure ? standby_copy->failed_rounds + 1 : 0;
-	if (standby_copy->failed_rounds >= MAX_FAILURES)
+	standby_copy->failed_passes = standby_copy->failure ? standby_copy->failed_passes + 1 : 0;
+	if (standby_copy->failed_passes >= MAX_FAILURES)
 		problems_raise(standby_copy->problems, COLD, 0,
 			       "the master's tables cannot all be copied: %s",
 			       standby_copy->failure);
@@ -87,10 +87,10 @@ static void end_round(struct standby_copy *standby_copy)
 		log_info("copied the master's tables; ready to take over");
 	standby_copy->is_announced |= !standby_copy->failure && !standby_copy->is_unready;
 	standby_copy->due_us =
-		now(standby_copy) + ROUND_PAUSE_US + standby_copy->round_bytes / ROUND_BYTES_PER_US;
+		now(standby_copy) + PASS_PAUSE_US + standby_copy->pass_bytes / PASS_BYTES_PER_US;
 	standby_copy->step =
 		standby_copy->due_us >= standby_copy->probe_us ? STEP_IMAGE : STEP_MEMBERS;
-	standby_copy->round_bytes = 0;
+	standby_copy->pass_bytes = 0;
 	standby_copy->failure = NULL;
 	standby_copy->must_ask_paths = false;
 	blob_release(&standby_copy->unasked);
@@ -99,7 +99,7 @@ static void end_round(struct standby_copy *standby_copy)
 static void next_table(struct standby_copy *standby_copy)
 {
 	if (++standby_copy->step == (standby_copy->must_ask_paths ? STEP_COUNT : STEP_PATHS))
-		end_round(standby_copy);
+		end_pass(standby_copy);
 }
 
 static void fail(struct standby_copy *standby_copy, const char *why)
@@ -124,7 +124,7 @@ static void fail(struct standby_copy *standby_copy, const char *why)
 	if (standby_copy->step > STEP_MEMBERS)
 		next_table(standby_copy);
 	else
-		end_round(standby_copy);
+		end_pass(standby_copy);
 }
 
 static void fail_in_silence(struct standby_copy *standby_copy)
@@ -145,7 +145,7 @@ static void finish_paths(struct standby_copy *standby_copy)
 	blob_release(paths);
 	*paths = standby_copy->paths;
 	standby_copy->paths = (struct blob){ 0 };
-	end_round(standby_copy);
+	end_pass(standby_copy);
 }
 
 static void begin_paths(struct standby_copy *standby_copy, const struct policy *policy)
@@ -175,7 +175,7 @@ static void ask(struct standby_copy *standby_copy, uint64_t sa_key)
 	 * ready than a long table.
 	 */
 	bool is_brief = standby_copy->step == STEP_IMAGE ||
-			(!standby_copy->has_copy && standby_copy->failed_rounds < MAX_FAILURES);
+			(!standby_copy->has_copy && standby_copy->failed_passes < MAX_FAILURES);
 	struct mad_packet packet = {
 		.address = standby_copy->master,
 		.bytes = mad,
@@ -194,7 +194,7 @@ static void ask(struct standby_copy *standby_copy, uint64_t sa_key)
 	}
 	/* This deadline also ends a request that cannot be sent, or whose answer is dropped. */
 	standby_copy->is_asking = true;
-	standby_copy->due_us = now(standby_copy) + MILLISECONDS(packet.timeout_ms) + ROUND_PAUSE_US;
+	standby_copy->due_us = now(standby_copy) + MILLISECONDS(packet.timeout_ms) + PASS_PAUSE_US;
 	standby_copy->io->send(standby_copy->io, &packet);
 }
 
@@ -285,7 +285,7 @@ static void finish_image(struct standby_copy *standby_copy, const uint8_t *heade
 	if (standby_copy->has_services)
 		standby_copy->step = STEP_SERVICES;
 	else
-		end_round(standby_copy);
+		end_pass(standby_copy);
 }
 
 static const char *take_page(struct standby_copy *standby_copy, const uint8_t *page, size_t length)
@@ -295,7 +295,7 @@ static const char *take_page(struct standby_copy *standby_copy, const uint8_t *p
 		return "its answer is malformed";
 	case PAGES_OUTDATED:
 		standby_copy->failure = "they change while they are read";
-		end_round(standby_copy);
+		end_pass(standby_copy);
 		return NULL;
 	case PAGES_UNFINISHED:
 		return NULL;
@@ -394,7 +394,7 @@ bool standby_copy_receive(struct standby_copy *standby_copy, const struct mad_pa
 	    (!packet->timed_out && packet->address.lid != standby_copy->master.lid))
 		return false;
 	standby_copy->is_asking = false;
-	standby_copy->round_bytes += packet->length;
+	standby_copy->pass_bytes += packet->length;
 	standby_copy->due_us = now(standby_copy) + packet->length / PAGE_BYTES_PER_US;
 	if (packet->timed_out) {
 		fail_in_silence(standby_copy);

@@ -1,7 +1,8 @@
 /*
  * The standby's copy of the master's SA tables, which lets it take over without hosts joining
  * again. The standby reads the tables again and again, one request at a time: the image
- * (sa/sync/image.h) from a weft master, and standard records from any other.
+ * (sa/sync/image.h) and the ServiceRecords from a weft master, and all standard records from any
+ * other.
  */
 #pragma once
 
@@ -32,11 +33,11 @@ struct standby_copy {
 	uint64_t due_us;
 	struct page_reader image; /* Its generation is that of the image in `copy`. */
 	struct blob paths; /* The PathRecords received so far. */
-	size_t round_bytes;
-	const char *failure; /* The first failure in this round. */
-	unsigned failed_rounds, missed_images;
+	size_t pass_bytes;
+	const char *failure; /* The first failure in this pass. */
+	unsigned failed_passes, missed_images;
 	uint64_t probe_us; /* When to ask for an image again. */
-	bool must_ask_paths; /* This round asks for PathRecords to groups that the master hides. */
+	bool must_ask_paths; /* This pass asks for PathRecords to groups that the master hides. */
 	struct blob unasked; /* The MGIDs of those groups that are still to be asked for. */
 };
 

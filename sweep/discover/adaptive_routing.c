@@ -72,7 +72,7 @@ static void conclude(struct adaptive_search *search, uint32_t sw, enum smp_outco
 	entry->unanswered = outcome == SMP_SILENT || outcome == SMP_UNREACHABLE;
 	entry->features = entry->found | (entry->unanswered ? before : 0);
 	if (entry->features && (entry->is_first_look || !before)) {
-		entry->voids_table = true;
+		entry->lft_is_unreliable = true;
 		survey_request(survey, REASON_WRITE);
 	} else if (before && !entry->features && !entry->is_first_look && survey->is_master) {
 		/*
@@ -81,7 +81,7 @@ static void conclude(struct adaptive_search *search, uint32_t sw, enum smp_outco
 		 */
 		survey_distrust_tables(survey, sw);
 	}
-	entry->voids_table &= entry->features || survey->is_master;
+	entry->lft_is_unreliable &= entry->features || survey->is_master;
 	search->asking--;
 	report(search, sw);
 }

@@ -116,7 +116,7 @@ bool port_info_take(struct survey *survey, uint32_t index, const struct port_inf
 	 */
 	if (index == fabric->own_port && !survey->is_master && survey->ports[index].known &&
 	    info->sm_lid != survey_port_info(survey, index).sm_lid)
-		survey_request(survey, REASON_OVERTAKEN);
+		survey_request(survey, REASON_OTHER_MASTER);
 	link_speeds_note_enabled(survey, index, info);
 	memcpy(survey_port_info_as_read(survey, index), info->as_read,
 	       survey->codec->port_info_size);

@@ -72,8 +72,8 @@ void discover_revive(struct survey *survey, uint32_t port)
 	struct survey_port *entry = &survey->ports[port];
 
 	if ((entry->health.unidentified || entry->health.mute) &&
-	    entry->health.relapses < MAX_RELAPSES)
-		entry->health.relapses++;
+	    entry->health.mute_count < MAX_RELAPSES)
+		entry->health.mute_count++;
 	survey_request(survey, REASON_COMPARE);
 	if (entry->health.unidentified) {
 		entry->health.unidentified = false;

@@ -66,9 +66,10 @@ static bool is_futile(const struct survey *survey, const struct smp_request *req
 	       window_is_silent(survey->window, agent);
 }
 
-static bool route(struct window_host *host, const struct smp_request *request, struct dr_path *path)
+static bool route(struct window_callbacks *host, const struct smp_request *request,
+		  struct dr_path *path)
 {
-	struct survey *survey = CONTAINER_OF(host, struct survey, window_host);
+	struct survey *survey = CONTAINER_OF(host, struct survey, window_callbacks);
 
 	/*
 	 * An SM that may no longer write does not even send its queued Sets. The two exceptions
@@ -101,9 +102,9 @@ static bool is_known_down(const struct survey *survey, uint32_t port)
 	return survey->ports[port].known && survey->fabric->ports[port].state == PORT_DOWN;
 }
 
-static bool is_cut(struct window_host *host, const struct dr_path *path)
+static bool is_cut(struct window_callbacks *host, const struct dr_path *path)
 {
-	const struct survey *survey = CONTAINER_OF(host, struct survey, window_host);
+	const struct survey *survey = CONTAINER_OF(host, struct survey, window_callbacks);
 	const struct fabric *fabric = survey->fabric;
 	uint32_t port = fabric->own_port;
 
@@ -181,9 +182,9 @@ void dr_paths_doubt(struct survey *survey, uint32_t port)
 	}
 }
 
-static void suspect(struct window_host *host, const struct smp_request *request)
+static void suspect(struct window_callbacks *host, const struct smp_request *request)
 {
-	struct survey *survey = CONTAINER_OF(host, struct survey, window_host);
+	struct survey *survey = CONTAINER_OF(host, struct survey, window_callbacks);
 	const struct fabric *fabric = survey->fabric;
 	uint32_t port = request->route;
 
@@ -197,10 +198,10 @@ static void suspect(struct window_host *host, const struct smp_request *request)
 		suspect_switch(survey, fabric_switch_of(fabric, request->target));
 }
 
-static uint64_t m_key(struct window_host *host, const struct smp_request *request,
+static uint64_t m_key(struct window_callbacks *host, const struct smp_request *request,
 		      unsigned failures)
 {
-	const struct survey *survey = CONTAINER_OF(host, struct survey, window_host);
+	const struct survey *survey = CONTAINER_OF(host, struct survey, window_callbacks);
 	const struct fabric *fabric = survey->fabric;
 	uint32_t agent = request->route == ROUTE_LOCAL ? fabric->own_port : request->target;
 
@@ -214,14 +215,15 @@ static uint64_t m_key(struct window_host *host, const struct smp_request *reques
 	return survey_m_key(survey, agent, failures);
 }
 
-static void m_key_worked(struct window_host *host, uint64_t key)
+static void m_key_worked(struct window_callbacks *host, uint64_t key)
 {
-	m_keys_prefer(&CONTAINER_OF(host, struct survey, window_host)->m_keys, key);
+	m_keys_prefer(&CONTAINER_OF(host, struct survey, window_callbacks)->m_keys, key);
 }
 
 void dr_paths_attach(struct survey *survey)
 {
-	survey->window_host = (struct window_host){ route, is_cut, suspect, m_key, m_key_worked };
+	survey->window_callbacks =
+		(struct window_callbacks){ route, is_cut, suspect, m_key, m_key_worked };
 }
 
 void dr_paths_avoid(struct survey *survey, uint32_t end_port)

@@ -49,8 +49,8 @@ static void poll_port(struct light_sweep_pass *pass, uint32_t port)
 	const struct fabric *fabric = survey->fabric;
 	struct survey_port *entry = &survey->ports[port];
 
-	if (entry->health.relapses && !entry->health.mute && !entry->health.unidentified)
-		entry->health.relapses--;
+	if (entry->health.mute_count && !entry->health.mute && !entry->health.unidentified)
+		entry->health.mute_count--;
 	if (entry->health.refuses_info ||
 	    (entry->health.problem == PORT_BAD_REPLY && !entry->known))
 		survey_mark(survey, port, STALE_INFO);
@@ -81,7 +81,7 @@ static void ping_port(struct light_sweep_pass *pass, uint32_t port)
 	 * A node that answers pings and then fails again is pinged less often, or it would cause a
 	 * sweep every second.
 	 */
-	if (pass->number % (1u << entry->health.relapses))
+	if (pass->number % (1u << entry->health.mute_count))
 		return;
 	if (entry->health.unidentified) {
 		survey_send_through(pass->survey, &ping, pass, port);
@@ -116,11 +116,11 @@ uint64_t light_sweep_run(struct light_sweep *light_sweep)
 {
 	struct survey *survey = light_sweep->polls.survey;
 	unsigned passes = light_sweep->polls.number;
-	uint64_t interval_us =
-		light_sweep->hurried ? PING_INTERVAL_US : SECONDS(survey->config->sweep_interval_s);
+	uint64_t interval_us = light_sweep->polls_soon ? PING_INTERVAL_US
+						       : SECONDS(survey->config->sweep_interval_s);
 	uint64_t poll_us = run_pass(&light_sweep->polls, interval_us, MAX_POLLS, poll_port);
 	uint64_t ping_us = run_pass(&light_sweep->pings, PING_INTERVAL_US, MAX_PINGS, ping_port);
 
-	light_sweep->hurried &= light_sweep->polls.number == passes;
+	light_sweep->polls_soon &= light_sweep->polls.number == passes;
 	return MIN(poll_us, ping_us);
 }

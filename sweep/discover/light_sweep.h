@@ -19,7 +19,7 @@ struct light_sweep_pass {
 struct light_sweep {
 	struct light_sweep_pass polls, pings;
 
-	bool hurried; /* Set it to have every switch polled within a second. */
+	bool polls_soon; /* Set it to have every switch polled within a second. */
 };
 
 /* Returns when to call it again. */

@@ -140,7 +140,7 @@ static void leave(struct survey *survey, uint32_t port, uint32_t peer)
 	struct node *node = &fabric->nodes[fabric->ports[port].node];
 
 	survey->ports[port].reads.dr_avoided = survey->ports[port].reads.confirmed = false;
-	survey->ports[port].health.excused = false;
+	survey->ports[port].health.is_admin_down = false;
 	survey->ports[port].writes.admitted = survey->ports[port].writes.ready = false;
 	survey_resolve(survey, port, PORT_STUCK);
 	if (node->type == NODE_SWITCH) {

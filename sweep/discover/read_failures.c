@@ -13,7 +13,8 @@ static unsigned failures_allowed(const struct survey *survey, uint32_t agent)
 	uint32_t peer = survey->fabric->ports[agent].peer;
 	bool in_service = peer == NO_INDEX || survey->fabric->ports[peer].state == PORT_ACTIVE;
 
-	return in_service && survey->ports[agent].health.relapses < 2 ? MAX_FAILURES_IN_SERVICE : 1;
+	return in_service && survey->ports[agent].health.mute_count < 2 ? MAX_FAILURES_IN_SERVICE
+									: 1;
 }
 
 void read_failures_count(struct survey *survey, uint32_t agent)
@@ -56,7 +57,7 @@ void read_failures_count_peer(struct survey *survey, uint32_t port)
 	struct survey_port *entry = &survey->ports[port];
 	bool in_service = survey->fabric->ports[port].state == PORT_ACTIVE;
 
-	if (in_service && !entry->health.relapses &&
+	if (in_service && !entry->health.mute_count &&
 	    ++entry->reads.failures < MAX_FAILURES_THROUGH_LINK) {
 		entry->reads.stale |= STALE_PEER;
 		survey_defer(survey, port, NO_INDEX);

@@ -43,7 +43,7 @@ static enum unread unread_of_link(const struct survey *survey, uint32_t port)
 	/* A link matters little if it is not Active, was read before, or keeps falling silent. */
 	if (near->state != PORT_ACTIVE ||
 	    (near->peer != NO_INDEX && survey->ports[near->peer].known) ||
-	    survey->ports[port].health.relapses)
+	    survey->ports[port].health.mute_count)
 		return UNREAD_LINK;
 	/*
 	 * The wait for an unknown far end is limited. Each link of a mute switch would otherwise

@@ -138,9 +138,10 @@ static void note_flap(struct survey *survey, uint32_t index, enum port_state bef
 	    (port->state != PORT_DOWN && (before != PORT_ACTIVE || port->state != PORT_INIT ||
 					  fabric->ports[port->peer].state != PORT_ACTIVE)))
 		return;
-	if (survey->ports[index].health.excused || survey->ports[port->peer].health.excused) {
-		survey->ports[index].health.excused = survey->ports[port->peer].health.excused =
-			false;
+	if (survey->ports[index].health.is_admin_down ||
+	    survey->ports[port->peer].health.is_admin_down) {
+		survey->ports[index].health.is_admin_down =
+			survey->ports[port->peer].health.is_admin_down = false;
 		return;
 	}
 	flaps_note(&survey->flaps, fabric, index, survey_now(survey), survey->problems);
@@ -159,7 +160,7 @@ static void follow_link(struct survey *survey, uint32_t index)
 	if (port->state == PORT_DOWN) {
 		entry->reads.stale &= ~STALE_PEER;
 		entry->health.unidentified = false;
-		entry->health.relapses = entry->reads.contradictions = entry->reads.failures = 0;
+		entry->health.mute_count = entry->reads.contradictions = entry->reads.failures = 0;
 		survey_resolve(survey, index, entry->health.problem);
 		links_disconnect(survey, index, "down");
 	} else if (survey_can_look_through(survey, index) &&

@@ -165,11 +165,11 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 	 */
 	if (names_another_master(survey, info)) {
 		survey_request(survey, REASON_DISTRUST);
-		survey_request(survey, REASON_OVERTAKEN);
+		survey_request(survey, REASON_OTHER_MASTER);
 		survey_request(survey, REASON_MANAGERS);
 	}
 	if (!survey->is_master && names_a_new_master(survey, info))
-		survey_request(survey, REASON_OVERTAKEN);
+		survey_request(survey, REASON_OTHER_MASTER);
 	discover_revive(survey, survey->fabric->own_port);
 	survey_mark_link(survey, survey->fabric->own_port);
 	survey_request(survey, REASON_COMPARE);

@@ -60,8 +60,8 @@ static void on_threshold(struct traps *traps, uint32_t sender, const struct trap
 }
 
 /*
- * Trap 128. A switch that is not admitted is read later, or a stream of traps would keep it out for
- * ever.
+ * Trap 128. A switch that is not admitted yet is read later, because repeated traps would otherwise
+ * prevent its admission.
  */
 static void on_link_change(struct survey *survey, uint32_t port0)
 {
@@ -151,7 +151,7 @@ static void act_on(struct traps *traps, const struct view *view, uint32_t sender
 		log_debug("trap %u from %s", number, port_label(survey->fabric, sender).text);
 		return;
 	}
-	if (survey->ports[sender].health.mute && !survey->ports[sender].health.relapses)
+	if (survey->ports[sender].health.mute && !survey->ports[sender].health.mute_count)
 		discover_revive(survey, sender);
 }
 
@@ -161,10 +161,11 @@ static bool count_trap(struct traps *traps, uint32_t sender)
 	uint32_t count = guid_map_count(&traps->counts, sender, 1);
 
 	if (count == STORM_TRAPS) {
-		problems_raise(
-			traps->survey->problems, "trap-storm", sender,
-			"%s sends over %d traps in %d s; only those about links are acted on",
-			port_label(traps->survey->fabric, sender).text, STORM_TRAPS, STORM_SECONDS);
+		problems_raise(traps->survey->problems, "trap-storm", sender,
+			       "%s sends over %d traps in %d s; only trap 128, a change of link "
+			       "state, is acted on",
+			       port_label(traps->survey->fabric, sender).text, STORM_TRAPS,
+			       STORM_SECONDS);
 		index_list_add(&traps->stormy, sender);
 	}
 	return count >= STORM_TRAPS;

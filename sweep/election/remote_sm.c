@@ -72,7 +72,7 @@ static void note_loss(struct remote_sms *others, struct remote_sm *other, const 
 	 * The master may have written until just now, to ports that our discovery has already read.
 	 */
 	if (other->info.state == SM_MASTER && !others->survey->is_master)
-		survey_request(others->survey, REASON_OVERTAKEN);
+		survey_request(others->survey, REASON_OTHER_MASTER);
 	log_info("the manager on %s is gone: %s", port_label(fabric, other->info.port).text,
 		 evidence);
 	if (other->info.state == SM_MASTER)

@@ -170,7 +170,7 @@ void lft_repair(struct lft_writer *writer)
 	writer->end = MAX(writer->end, writer->transition->repair_count);
 }
 
-bool lft_is_on_course(const struct lft_writer *writer)
+bool lft_all_acknowledged(const struct lft_writer *writer)
 {
 	return writer->acknowledged == writer->end;
 }
@@ -185,7 +185,7 @@ static bool begin_wave(struct lft_writer *writer, size_t limit)
 {
 	const struct block_write *writes = writer->transition->writes;
 
-	if (writer->end >= limit || !lft_is_on_course(writer))
+	if (writer->end >= limit || !lft_all_acknowledged(writer))
 		return false;
 	while (writer->end < limit && writes[writer->end].wave == writes[writer->next].wave)
 		writer->end++;

@@ -46,7 +46,7 @@ void lft_write_frozen(struct lft_writer *writer);
 bool lft_go_on(struct lft_writer *writer);
 
 /* Whether every write so far was acknowledged. */
-bool lft_is_on_course(const struct lft_writer *writer);
+bool lft_all_acknowledged(const struct lft_writer *writer);
 /* Whether every write that repairs a broken route was acknowledged. */
 bool lft_has_repaired(const struct lft_writer *writer);
 /* Whether the switch has acknowledged a whole LFT, and its LinearFDBTop. */

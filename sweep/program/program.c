@@ -96,7 +96,7 @@ enum patience {
 	/* Slow agents can be left to a later round, so a repair hardly waits for them. */
 	BRIEF,
 	PATIENT,
-	/* The next step begins only when all switches in service have answered or failed. */
+	/* The step waits for every switch in service that is neither frozen nor lossy. */
 	STRICT,
 };
 
@@ -125,7 +125,7 @@ static enum step_result write_ports(struct program *program)
 		program->switch_ready[sw] =
 			plan_of(program)->lft[sw] && (for_trunks ? is_ready_for_trunks(program, sw)
 								 : is_ready_for_hosts(program, sw));
-	/* The list is made again for the hosts, since writing P_Keys makes enforcement bits due. */
+	/* List the ports again for the hosts: once P_Keys are written, enforcement must be set. */
 	if (step == PORTS_OWN || step == PORTS_ARM_HOSTS)
 		ports_list(&program->ports);
 	ports_begin(&program->ports, step, program->switch_ready);
@@ -172,7 +172,7 @@ static enum step_result prune_early(struct program *program)
 	return STEP_DONE;
 }
 
-/* The old tables may have groups beyond ours. */
+/* The old MFTs may have entries above our highest MLID. */
 static enum step_result prune_further(struct program *program)
 {
 	return again_if(mft_go_further(&program->mft));
@@ -303,7 +303,7 @@ static enum step_result write_aliases(struct program *program)
 	return STEP_DONE;
 }
 
-static enum step_result contain(struct program *program)
+static enum step_result take_down_unfiltered_links(struct program *program)
 {
 	pkeys_contain(&program->pkeys);
 	return STEP_DONE;
@@ -323,9 +323,9 @@ static bool go_on_if(struct program *program, bool is_safe)
 	return routes_go_on(program);
 }
 
-static bool is_on_course(struct program *program)
+static bool all_acknowledged(struct program *program)
 {
-	return go_on_if(program, lft_is_on_course(&program->lft));
+	return go_on_if(program, lft_all_acknowledged(&program->lft));
 }
 
 static bool is_pruned(struct program *program)
@@ -367,10 +367,10 @@ static const struct program_step infiniband_steps[] = {
 	{ PORTS, check_own_link, .patience = BRIEF },
 	{ PORTS, write_ports, NULL, BRIEF, PORTS_SWITCHES },
 	{ ROUTES, lead_in, .patience = STRICT },
-	{ TREES, prune_early, is_on_course, .patience = PATIENT },
+	{ TREES, prune_early, all_acknowledged, .patience = PATIENT },
 	{ TREES, prune_further, routes_go_on, .patience = PATIENT },
 	{ ROUTES, withdraw, is_pruned, .patience = PATIENT },
-	{ TREES, graft_early, is_on_course, .patience = PATIENT },
+	{ TREES, graft_early, all_acknowledged, .patience = PATIENT },
 	{ LANES, write_first_lanes, routes_go_on, .patience = PATIENT },
 	{ ROUTES, write_unused, lanes_are_in_place, .patience = BRIEF },
 	{ WEIGHTS, write_arbitration, needs_weights, .patience = BRIEF },
@@ -392,14 +392,15 @@ static const struct program_step infiniband_steps[] = {
 	{ "writing P_Keys", write_pkeys, .patience = BRIEF },
 	{ "writing P_Keys", publish, .patience = BRIEF },
 	{ TREES, swap_trees, .patience = PATIENT },
-	{ TREES, prune, .patience = PATIENT }, /* A join takes this and the next three. */
+	/* A multicast join runs only this step and the next three. */
+	{ TREES, prune, .patience = PATIENT },
 	{ TREES, prune_further, .patience = PATIENT },
 	{ TREES, graft, .patience = BRIEF },
 	{ "writing alias GUIDs", write_aliases, .patience = BRIEF },
 	{ LINKS, write_ports, NULL, BRIEF, PORTS_ARM_HOSTS },
 	{ LINKS, write_ports, NULL, BRIEF, PORTS_ACTIVATE_HOSTS },
 	{ PORTS, write_ports, NULL, BRIEF, PORTS_IN_SERVICE },
-	{ PORTS, contain, .patience = BRIEF },
+	{ PORTS, take_down_unfiltered_links, .patience = BRIEF },
 };
 
 const struct dialect infiniband_dialect = { &infiniband_codec, infiniband_steps,
@@ -460,7 +461,7 @@ static uint64_t patience_us(const struct program *program)
 	    (program->step->run == write_routes && program->lft.transition->contents))
 		return NO_DEADLINE;
 	if (program->step->patience == BRIEF && program->repairs && program->routes == ROUTES_BEGUN)
-		return SLOW_AGENTS_HASTE_US;
+		return SLOW_AGENTS_SHORT_WAIT_US;
 	return PATIENCE_US(program->survey);
 }
 

@@ -49,7 +49,7 @@ enum program_result {
 	PROGRAM_WAITING,
 	PROGRAM_REPAIRED, /* The repair has gone as far as it can. */
 	PROGRAM_PUBLISH, /* Hosts are about to turn Active, so the SA must know them now. */
-	PROGRAM_OUTDATED, /* The fabric is not as planned: plan again, or go on regardless. */
+	PROGRAM_OUTDATED, /* The fabric is not as planned, so the round must plan again. */
 	PROGRAM_DONE,
 };
 

@@ -154,7 +154,7 @@ bool slow_agents_end_step(struct slow_agents *slow_agents, uint64_t patience_us,
 	} else if (waits) {
 		if (is_strict || !(any(slow_agents, QUEUE_PORTS, is_reliable_switch) ||
 				   any(slow_agents, QUEUE_TABLES, is_reliable_with_tables)))
-			patience_us = SLOW_AGENTS_HASTE_US;
+			patience_us = SLOW_AGENTS_SHORT_WAIT_US;
 		slow_agents->alone_since_us = slow_agents->alone_since_us ?: now_us;
 		waits = now_us < slow_agents->alone_since_us + patience_us;
 	}

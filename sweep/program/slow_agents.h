@@ -9,7 +9,7 @@
 #include "sweep/survey.h"
 
 /* The shortest wait for slow agents, which is enough for their requests to be sent. */
-#define SLOW_AGENTS_HASTE_US MILLISECONDS(20)
+#define SLOW_AGENTS_SHORT_WAIT_US MILLISECONDS(20)
 
 /* Starts zeroed but for `survey`. */
 struct slow_agents {
@@ -20,9 +20,10 @@ struct slow_agents {
 
 void slow_agents_release(struct slow_agents *slow_agents);
 /*
- * Returns whether the step is over. Slow agents get `patience_us`, or only SLOW_AGENTS_HASTE_US if
- * they are hosts or may be lossy. With NO_DEADLINE, only switches that are frozen, out of service
- * or perhaps lossy are left behind. Lowers `*deadline` to when to ask again.
+ * Returns whether the step is over. Slow agents get `patience_us`, or only
+ * SLOW_AGENTS_SHORT_WAIT_US if they are hosts or may be lossy. With NO_DEADLINE, only switches that
+ * are frozen, out of service or perhaps lossy are left behind. Lowers `*deadline` to when to ask
+ * again.
  */
 bool slow_agents_end_step(struct slow_agents *slow_agents, uint64_t patience_us,
 			  uint64_t *deadline);

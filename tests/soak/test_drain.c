@@ -423,15 +423,15 @@ static void a_lossy_drain_changes_nothing_unless_it_is_forced(void **state)
 	assert_int_equal(testbed_sets(testbed), 0);
 	assert_int_equal(drain_items_of(testbed)->drains.count, 0);
 
-	uint64_t lossy_rewrites = manager_status(testbed->harness->manager)->lossy_rewrites;
+	uint64_t route_withdrawals = manager_status(testbed->harness->manager)->route_withdrawals;
 
 	/* The drain takes effect, but is not called safe while a switch lacks the new routes. */
 	testbed_audit_writes(testbed);
 	client_assert_refusal(client_ask(testbed, "drain mid2-1:1 --force"),
 			      "not safe to pull: core1-0");
 	assert_int_equal(drain_items_of(testbed)->drains.count, 1);
-	assert_int_equal(manager_status(testbed->harness->manager)->lossy_rewrites,
-			 lossy_rewrites + 1);
+	assert_int_equal(manager_status(testbed->harness->manager)->route_withdrawals,
+			 route_withdrawals + 1);
 	sim_mute(testbed->sim, scenario_node(testbed, "core1-0"), false);
 	scenario_converge(testbed);
 	client_assert_true(client_ask(testbed, "drain mid2-1:1"), "lossless");

@@ -54,7 +54,7 @@ struct deadlines {
 	/* The number of switch reboots, and when a switch last needed a LID for its port 0. */
 	uint64_t boots, port0_unset_ns;
 	unsigned lmc, max_smps;
-	bool was_steered;
+	bool had_drain_change;
 	uint64_t max_smps_until_ns;
 
 	bool *sick; /* By node. */
@@ -193,9 +193,9 @@ struct bounds deadlines_bounds(const struct deadlines *deadlines)
 
 	uint64_t disk_ns = *config->state_dir ? 2 * deadlines->harness->disk.max_job_ns : 0;
 
-	return (struct bounds){ route_ns, route_ns + smp_ns * (2 * most_smps + all_smps / window) +
-						  disk_ns +
-						  (deadlines->was_steered ? SEARCH_HOLD_NS : 0) };
+	return (struct bounds){ route_ns,
+				route_ns + smp_ns * (2 * most_smps + all_smps / window) + disk_ns +
+					(deadlines->had_drain_change ? SEARCH_HOLD_NS : 0) };
 }
 
 /* When the SM could have known of a change */
@@ -478,10 +478,10 @@ void deadlines_excuse(struct deadlines *deadlines, uint64_t until_ns)
 		MAX(deadlines->discovery_ns, MIN(until_ns, deadlines->sim->clock.now_ns));
 }
 
-void deadlines_note_steering(struct deadlines *deadlines)
+void deadlines_note_drain_change(struct deadlines *deadlines)
 {
 	if (deadlines)
-		deadlines->was_steered = true;
+		deadlines->had_drain_change = true;
 }
 
 int deadlines_check(const struct deadlines *deadlines, struct error *err)

@@ -35,7 +35,7 @@ void deadlines_excuse(struct deadlines *deadlines, uint64_t until_ns);
 /* Returns the current bounds, which grow with each sick node. */
 struct bounds deadlines_bounds(const struct deadlines *deadlines);
 /* Notes a drain, undrain or rebalance, whose search for a lossless order may delay new hosts. */
-void deadlines_note_steering(struct deadlines *deadlines);
+void deadlines_note_drain_change(struct deadlines *deadlines);
 /*
  * Returns 0, or -EINVAL with the first late route, or failing that the first late host, or failing
  * that the first excess of SMPs.

@@ -13,7 +13,7 @@ enum { MAX_SENT = 1024, TIMEOUT_MS = 200, RETRIES = 3, MAX_SMPS = 32 };
 
 struct rig {
 	struct sm_io io;
-	struct window_host host;
+	struct window_callbacks host;
 	struct window *window;
 	uint64_t now_us;
 	uint8_t sent[MAX_SENT][MAD_SIZE];
@@ -43,7 +43,8 @@ static int send_mad(struct sm_io *io, const struct mad_packet *packet)
 	return rig->send_result;
 }
 
-static bool route(struct window_host *host, const struct smp_request *request, struct dr_path *path)
+static bool route(struct window_callbacks *host, const struct smp_request *request,
+		  struct dr_path *path)
 {
 	struct rig *rig = CONTAINER_OF(host, struct rig, host);
 
@@ -51,12 +52,12 @@ static bool route(struct window_host *host, const struct smp_request *request, s
 	return rig->last_hop;
 }
 
-static bool is_cut(struct window_host *host, const struct dr_path *path)
+static bool is_cut(struct window_callbacks *host, const struct dr_path *path)
 {
 	return CONTAINER_OF(host, struct rig, host)->is_cut;
 }
 
-static void suspect(struct window_host *host, const struct smp_request *request)
+static void suspect(struct window_callbacks *host, const struct smp_request *request)
 {
 	CONTAINER_OF(host, struct rig, host)->suspicions++;
 }
@@ -71,7 +72,7 @@ static int set_up(void **state)
 	struct rig *rig = xcalloc(1, sizeof(*rig));
 
 	rig->io = (struct sm_io){ .now_us = now_us, .send = send_mad };
-	rig->host = (struct window_host){ route, is_cut, .suspect = suspect };
+	rig->host = (struct window_callbacks){ route, is_cut, .suspect = suspect };
 	rig->last_hop = 7;
 	rig->window =
 		window_create(&rig->io, &infiniband_codec, &rig->host,

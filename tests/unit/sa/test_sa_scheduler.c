@@ -2,7 +2,7 @@
 #include "sa/scheduler.h"
 #include "tests/unit/unit.h"
 
-enum { PORTS = 128, GET = 0x01, GET_TABLE = 0x12, PER_RUN = SCHEDULER_BUDGET / STEPS_PER_TURN };
+enum { PORTS = 128, GET = 0x01, GET_TABLE = 0x12, PER_RUN = SCHEDULER_BUDGET / STEPS_PER_SLICE };
 enum { LARGEST = SA_MAX_TABLE_BYTES / PATH_RECORD_SIZE };
 
 static struct bench {
@@ -68,12 +68,12 @@ static void drain(void)
 	for (bool more = true; more;) {
 		bench.steps = 0;
 		more = scheduler_run(&bench.scheduler) != NO_DEADLINE;
-		assert_in_range(bench.steps, 0, SCHEDULER_BUDGET + QUERY_STEPS_PER_TURN);
+		assert_in_range(bench.steps, 0, SCHEDULER_BUDGET + QUERY_STEPS_PER_SLICE);
 	}
 	assert_int_equal(bench.scheduler.queue_bytes + bench.scheduler.unfinished_bytes, 0);
 }
 
-static void test_a_flood_is_capped_and_others_take_turns(void **state)
+static void test_a_flood_is_capped_and_others_run_slices(void **state)
 {
 	submit(1, GET, 1);
 	assert_int_equal(bench.answers[1], 1);
@@ -150,7 +150,7 @@ static void test_many_hosts_together_are_bounded_too(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		bench_test(test_a_flood_is_capped_and_others_take_turns),
+		bench_test(test_a_flood_is_capped_and_others_run_slices),
 		bench_test(test_full_queues_have_a_place_for_a_newcomer),
 		bench_test(test_a_repeated_request_makes_one_table),
 		bench_test(test_tables_are_paid_for_in_time),

@@ -118,7 +118,7 @@ static void an_unchanged_image_is_read_once(void **state)
 	assert_int_equal(get64(request + SA_DATA + PAGE_GENERATION),
 			 rng_digest(image.bytes, image.length));
 	reply(SA_DATA + PAGE_HEADER_SIZE);
-	assert_int_equal(standby_copy.failed_rounds, 0);
+	assert_int_equal(standby_copy.failed_passes, 0);
 	assert_copied();
 }
 
@@ -138,7 +138,7 @@ static void a_section_past_the_end_keeps_the_old_copy(void **state)
 	assert_int_equal(get32(request + SA_DATA + PAGE_VERSION), OLD_IMAGE_VERSION);
 	put32(image_bytes + 4, UINT32_MAX);
 	read_image(SIZE_MAX);
-	assert_int_equal(standby_copy.failed_rounds, 1);
+	assert_int_equal(standby_copy.failed_passes, 1);
 	assert_old_members_copied();
 }
 
@@ -190,7 +190,7 @@ static void hidden_groups_are_asked_for_by_name(void **state)
 	assert_int_equal(asked, 3);
 	assert_int_equal(paths->length, PATH_RECORD_SIZE);
 	assert_int_equal(sa_field_get(&path_layout, paths->bytes, PATH_DLID), FIRST_MLID + 5);
-	assert_int_equal(standby_copy.failed_rounds, 0);
+	assert_int_equal(standby_copy.failed_passes, 0);
 }
 
 int main(void)

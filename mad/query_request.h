@@ -1,7 +1,7 @@
 /* One Get or Set of `weftctl query` or `set`: builds the MAD and checks its reply, with no I/O. */
 #pragma once
 
-#include "mad/attributes.h"
+#include "mad/query_attributes.h"
 #include "util/error.h"
 
 /* The MAD goes to `lid`, or starts at our own port if that is 0. An SMP then follows `path`. */

@@ -1,4 +1,4 @@
-#include "mad/question.h"
+#include "mad/query_request.h"
 
 #include <errno.h>
 

@@ -1,4 +1,4 @@
-#include "daemon/notify.h"
+#include "daemon/sd_notify.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "mad/attributes.h"
+#include "mad/query_attributes.h"
 
 enum {
 	PMA_EXTENDED_WIDTH = 0x200,
