@@ -207,7 +207,8 @@ static void begin_check(struct switch_check *check, uint32_t sw)
 
 	*check = (struct switch_check){ sweep, sw, survey->switches[sw].table_epoch,
 					.table = sweep->pass ? ARRAY_SIZE(tables) - 1 : 0 };
-	if (!sweep->pass && survey_is_admitted(survey, sw))
+	/* A switch that awaits admission may have been read before this sweep was asked for. */
+	if (!sweep->pass && fabric_switch_node(survey->fabric, sw)->present)
 		mark_with_hosts(survey, survey->fabric->switches[sw].node);
 	for (int i = 0; i < CHAINS; i++)
 		read_next(check);
