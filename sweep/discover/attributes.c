@@ -100,6 +100,25 @@ static void take_state(struct survey *survey, uint32_t index, enum port_state st
 	port->state = state;
 }
 
+/*
+ * The MTU and VLs of a link in service change only through a stray Set or another SM. What the two
+ * ends have acknowledged then no longer shows that they agree.
+ */
+static void note_link_settings(struct survey *survey, uint32_t index, const struct port_info *info)
+{
+	const struct port *port = &survey->fabric->ports[index];
+
+	if (port->state != PORT_ACTIVE || info->state != PORT_ACTIVE || port->peer == NO_INDEX)
+		return;
+
+	struct port_info before = survey_port_info(survey, index);
+	struct port_writes *far = &survey->ports[port->peer].writes;
+
+	if (info->neighbor_mtu != before.neighbor_mtu ||
+	    info->operational_vls != before.operational_vls)
+		survey->ports[index].writes.settled = far->settled = far->checked = false;
+}
+
 bool port_info_take(struct survey *survey, uint32_t index, const struct port_info *info)
 {
 	struct fabric *fabric = survey->fabric;
@@ -118,6 +137,7 @@ bool port_info_take(struct survey *survey, uint32_t index, const struct port_inf
 	    info->sm_lid != survey_port_info(survey, index).sm_lid)
 		survey_request(survey, REASON_OTHER_MASTER);
 	link_speeds_note_enabled(survey, index, info);
+	note_link_settings(survey, index, info);
 	memcpy(survey_port_info_as_read(survey, index), info->as_read,
 	       survey->codec->port_info_size);
 	survey->ports[index].known = true;

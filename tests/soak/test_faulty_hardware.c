@@ -4,6 +4,7 @@
 #include <malloc.h>
 
 #include "mad/smp.h"
+#include "sim/state.h"
 #include "sim/tables.h"
 #include "tests/soak/faults/random_faults.h"
 #include "tests/soak/faults/tenants.h"
@@ -94,6 +95,57 @@ static void a_moved_host_is_not_a_duplicate_guid(void **state)
 		assert_string_equal(scenario_problem(testbed->harness, "duplicate-guid"), "");
 	}
 	assert_int_equal(sim_trace(testbed->sim, testbed->harness->port, lid, 0xffff, 0), host);
+}
+
+/* A Set that crosses a moved cable can give a switch port the MTU that was meant for a host. */
+static void a_full_sweep_mends_an_mtu_that_a_stray_set_has_changed(void **state)
+{
+	struct testbed *testbed = scenario_up(state, "tree:2,4,2", NULL);
+	struct port *ports = testbed->sim->fabric->ports;
+	uint32_t port = scenario_port(testbed, "leaf1:1");
+
+	ports[port].mtu = 1024;
+	manager_request_sweep(testbed->harness->manager);
+	sm_harness_wake(testbed->harness);
+	scenario_converge(testbed);
+	assert_int_equal(ports[port].mtu, ports[ports[port].peer].mtu);
+}
+
+struct misreading {
+	struct sm_harness_tap tap;
+	struct manager *manager;
+	bool is_done;
+};
+
+/* Spoils one NodeDescription, and asks for a full sweep, as the discovery of a moved cable does. */
+static void misread_description(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
+{
+	struct misreading *misreading = CONTAINER_OF(tap, struct misreading, tap);
+
+	if (misreading->is_done || get16(mad + MAD_ATTRIBUTE) != UMAD_SM_ATTR_NODE_DESC)
+		return;
+	mad[SMP_DATA] = 'X';
+	misreading->is_done = true;
+	manager_request_sweep(misreading->manager);
+}
+
+static void a_full_sweep_reads_a_switch_that_awaits_admission(void **state)
+{
+	struct testbed *testbed = scenario_up(state, "tree:2,4,2", NULL);
+	struct misreading misreading = { { .receive = misread_description },
+					 .manager = testbed->harness->manager };
+	uint32_t spine = scenario_node(testbed, "spine1");
+
+	testbed->harness->tap = &misreading.tap;
+	sim_reboot(testbed->sim, spine, SIM_S(2));
+	testbed_run(testbed, SIM_S(10));
+	testbed->harness->tap = NULL;
+	assert_true(misreading.is_done);
+
+	const struct fabric *model = manager_view(testbed->harness->manager)->fabric;
+	uint32_t node = fabric_node_by_guid(model, testbed_truth(testbed)->nodes[spine].guid);
+
+	assert_string_equal((const char *)model->nodes[node].description, "spine1");
 }
 
 struct reroutes {
@@ -299,6 +351,8 @@ int main(void)
 		SCENARIO(a_host_with_a_duplicate_guid_stays_in_init),
 		SCENARIO(a_switch_with_a_duplicate_guid_is_left_out),
 		SCENARIO(a_moved_host_is_not_a_duplicate_guid),
+		SCENARIO(a_full_sweep_mends_an_mtu_that_a_stray_set_has_changed),
+		SCENARIO(a_full_sweep_reads_a_switch_that_awaits_admission),
 		SCENARIO(a_host_that_reboots_twice_ends_with_its_pkeys),
 		SCENARIO(a_flapping_link_is_sidelined_and_later_used_again),
 		SCENARIO(a_flapping_link_delays_no_repair_on_its_switch),
