@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "fabric/names.h"
+#include "mad/capabilities.h"
 #include "sweep/discover/attributes.h"
 #include "sweep/program/port_settings.h"
 
@@ -112,8 +113,12 @@ static void on_set(const struct smp_request *request, const struct smp_result *r
 	} else if (!result->data) {
 		survey_write_failed(survey, port, FAILED_INFO, result);
 	} else if (take_reply(survey, port, &result->data->port_info)) {
-		entry->writes.settled = entry->writes.checked = true;
-		entry->writes.needs_reregister = false;
+		/* The reply may be the first to show that the port supports ClientReregister. */
+		entry->writes.needs_reregister &=
+			!result->sent->port_info.client_reregister &&
+			survey->fabric->ports[port].capabilities & CAP_CLIENT_REREGISTER;
+		entry->writes.settled = true;
+		entry->writes.checked = !entry->writes.needs_reregister;
 	}
 }
 
