@@ -24,14 +24,15 @@ bool manager_outranks(const struct manager_info *a, const struct manager_info *b
 
 /*
  * Whether we yield to this rival. Two SMs that both yield cannot wait for each other for ever, so
- * after a while their ranks decide. A rival that has begun to discover, while we have not, may
- * finish.
+ * after a while their ranks decide. A rival that has begun to discover may finish. If we are
+ * discovering too, that holds only up to the limit, since the rival may be waiting for us.
  */
 static bool lets_go_first(const struct standing *standing, const struct manager_info *rival)
 {
 	return standing->yielding &&
 	       (standing->vacant_us < YIELDING_PRECEDENCE_US ||
-		(rival->state == SM_DISCOVERING && standing->self.state == SM_STANDBY));
+		(rival->state == SM_DISCOVERING &&
+		 (standing->self.state == SM_STANDBY || standing->vacant_us < YIELDING_LIMIT_US)));
 }
 
 static bool is_candidate(const struct standing *standing, const struct manager_info *rival)

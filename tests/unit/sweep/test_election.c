@@ -92,6 +92,8 @@ static void of_two_that_yield_the_better_stops_waiting_first(void **state)
 	expect(waited, RIVAL(5, 98, SM_STANDBY), NOBODY, VERDICT_LEAD, 0);
 	expect(waited, RIVAL(5, 99, SM_DISCOVERING), NOBODY, VERDICT_FOLLOW, 99);
 	expect(SELF(SM_DISCOVERING, .yielding = true, .vacant_us = SECONDS(2)),
+	       RIVAL(5, 99, SM_DISCOVERING), RIVAL(5, 98, SM_STANDBY), VERDICT_FOLLOW, 99);
+	expect(SELF(SM_DISCOVERING, .yielding = true, .vacant_us = MILLISECONDS(2200)),
 	       RIVAL(5, 99, SM_DISCOVERING), RIVAL(5, 98, SM_STANDBY), VERDICT_LEAD, 0);
 	expect(waited, RIVAL(5, 1, SM_STANDBY), NOBODY, VERDICT_FOLLOW, 1);
 }
