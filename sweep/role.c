@@ -99,6 +99,22 @@ static void honour_found_lids(struct survey *survey)
 }
 
 /*
+ * An absent port that we last saw with another master's LID will not use its lease when it returns.
+ * The lease would only take that LID from a port that the other master has given it to.
+ */
+static void drop_outdated_leases(const struct fabric *fabric, struct guid2lid *guid2lid)
+{
+	for (uint32_t index = 0; index < fabric->endpoint_count; index++) {
+		const struct endpoint *endpoint = &fabric->endpoints[index];
+		const struct lid_lease *lease = guid2lid_find(guid2lid, endpoint->guid);
+
+		if (lease && endpoint->found_lid && endpoint->found_lid != lease->lid &&
+		    !fabric_is_live_endpoint(fabric, index))
+			guid2lid_remove(guid2lid, endpoint->guid);
+	}
+}
+
+/*
  * Compares the ports' MasterSMLID with our LID. After a reboot our port has no LID, so the stored
  * one is used.
  */
@@ -135,12 +151,15 @@ void role_become_master(struct sweep *sweep)
 		survey->fabric->ports[port].sidelined = false;
 	*sweep->election.others.last_loss.text = '\0';
 
+	sweep->status.elected_lid =
+		fabric_endpoint_of(survey->fabric, survey->fabric->own_port)->found_lid;
 	sweep->status.succeeds_another = most_ports_name_another(sweep);
 	sweep->hosts_are_known &= !sweep->status.succeeds_another;
 	if (!sweep->hosts_are_known)
 		forget_given_lids(survey->fabric);
 	if (sweep->status.succeeds_another) {
 		honour_found_lids(survey);
+		drop_outdated_leases(survey->fabric, sweep->context.guid2lid);
 		/*
 		 * Writes that failed when we were last master are no reason to avoid a switch now.
 		 */

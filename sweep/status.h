@@ -54,6 +54,7 @@ struct sweep_status {
 	bool handing_over;
 	uint8_t priority; /* As SMInfo shows it: 0 while we yield. */
 	bool succeeds_another; /* When we last became master, most ports had another MasterSMLID. */
+	uint32_t elected_lid; /* The LID that our port had when we last became master, or 0. */
 	const char *phase; /* For display only. Code asks the flags above. */
 	uint64_t sweeps; /* The number of finished sweeps. */
 	uint64_t last_sweep_us; /* How long the last one took. */
