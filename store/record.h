@@ -34,7 +34,11 @@ enum item_kind {
 	 */
 	ITEM_FOUND_PARTITION,
 	ITEM_FOUND_MEMBER, /* number: the GUID of the port's node. */
-	ITEM_DOUBT, /* Says why there are "found" items. level: enum doubt. */
+	/*
+	 * Says why there are "found" items. level: enum doubt. scope: the LID of a master that
+	 * seemed foreign, but may have been an absent manager with a new LID; otherwise 0.
+	 */
+	ITEM_DOUBT,
 	ITEM_DRAIN, /* guid: a switch. scope: its port, or 0. text: its name. */
 	ITEM_DISABLED_PORT, /* The fields are as for a drain. */
 	/*

@@ -26,12 +26,10 @@ void takeover_pkeys_release(struct takeover_pkeys *takeover)
 	guid_map_clear(&takeover->own_lids);
 }
 
-static void note_own_lids(struct takeover_pkeys *takeover, const struct endpoint *own)
+static void note_own_lid(struct takeover_pkeys *takeover, uint32_t lid)
 {
-	if (own->lid)
-		guid_map_set(&takeover->own_lids, own->lid, 0);
-	if (own->found_lid)
-		guid_map_set(&takeover->own_lids, own->found_lid, 0);
+	if (lid)
+		guid_map_set(&takeover->own_lids, lid, 0);
 }
 
 void takeover_pkeys_publish(struct takeover_pkeys *takeover, const struct view *view)
@@ -39,8 +37,13 @@ void takeover_pkeys_publish(struct takeover_pkeys *takeover, const struct view *
 	if (view->plan && !takeover->has_plan)
 		takeover->progress_us = now(takeover);
 	takeover->has_plan = view->plan;
-	if (view->plan)
-		note_own_lids(takeover, fabric_endpoint_of(view->fabric, view->fabric->own_port));
+	if (!view->plan)
+		return;
+
+	const struct endpoint *own = fabric_endpoint_of(view->fabric, view->fabric->own_port);
+
+	note_own_lid(takeover, own->lid);
+	note_own_lid(takeover, own->found_lid);
 }
 
 /* Which SM last wrote a port */
@@ -156,7 +159,18 @@ static void note_tables(struct takeover_pkeys *takeover, const struct fabric *fa
 struct comparison {
 	bool differs; /* A table differs from the policy. */
 	bool names_foreign_sm; /* A port names a master that does not have our record. */
+	/* That master's LID, if there is only one such LID and no port in reach has it; or 0. */
+	uint16_t unknown_lid;
 };
+
+static void note_foreign_sm(struct comparison *comparison, const struct found_pkeys *found)
+{
+	bool is_only_lid =
+		!comparison->names_foreign_sm || comparison->unknown_lid == found->master_lid;
+
+	comparison->unknown_lid = is_only_lid && !found->master_guid ? found->master_lid : 0;
+	comparison->names_foreign_sm = true;
+}
 
 /*
  * A table with only the default key is what a reboot leaves. It counts as a decision only if the
@@ -178,7 +192,8 @@ static struct comparison compare_tables(struct takeover_pkeys *takeover)
 			!found_pkeys_are_default(found) || (found->is_active && names_known);
 		if (!found->may_be_from_other_sm)
 			continue;
-		comparison.names_foreign_sm |= found->names_another && !names_known;
+		if (found->names_another && !names_known)
+			note_foreign_sm(&comparison, found);
 		comparison.differs = comparison.differs || found_pkeys_differ(found, policy);
 	}
 	return comparison;
@@ -309,6 +324,7 @@ static void conclude(struct takeover_pkeys *takeover, const struct fabric *fabri
 	struct inheritance inheritance = { .doubt = comparison.names_foreign_sm
 							    ? DOUBT_FOREIGN_MASTER
 							    : DOUBT_ABSENT_MANAGER,
+					   .master_lid = is_one_absent ? comparison.unknown_lid : 0,
 					   .is_one_absent = is_one_absent,
 					   .is_certain = is_private_grant };
 
@@ -388,8 +404,7 @@ static void end_doubt_if_all_heard(struct takeover_pkeys *takeover)
 	if (is_explained)
 		record_drop_found(&draft, FOUND_ALL);
 	else
-		record_put(&draft,
-			   &(struct record_item){ ITEM_DOUBT, .level = DOUBT_FOREIGN_MASTER });
+		record_set_doubt(&draft, DOUBT_FOREIGN_MASTER);
 	record_keeper_apply(keeper, &draft);
 }
 
@@ -413,6 +428,7 @@ void takeover_pkeys_follow(struct takeover_pkeys *takeover)
 		takeover->is_master = !takeover->is_master;
 		takeover->has_seen_keys = false;
 		guid_map_clear(&takeover->own_lids);
+		note_own_lid(takeover, status->elected_lid);
 		takeover->elected_us = now(takeover);
 		takeover->asked_us = takeover->held_us = takeover->doubted_us = 0;
 		found_pkeys_map_release(&takeover->pending);

@@ -326,6 +326,7 @@ static void confirm_members(const struct partition_mgr *partition_mgr, struct re
 
 	const struct partition *named = policy_find_name(next, edit->partition.name);
 
+	record_decide_partition(draft, next, named->pkey);
 	record_confirm_members(draft, named->pkey, edit->partition.members,
 			       edit->partition.member_count);
 }
@@ -377,8 +378,7 @@ static struct policy *draft_reload(const struct record_keeper *keeper, struct re
 		record_accept_found(draft);
 	} else if (config->policy->is_defined) {
 		if (is_foreign)
-			record_put(draft, &(struct record_item){ ITEM_DOUBT,
-								 .level = DOUBT_ABSENT_MANAGER });
+			record_set_doubt(draft, DOUBT_ABSENT_MANAGER);
 		record_drop_found(draft, FOUND_OF_FILES);
 	}
 

@@ -333,8 +333,10 @@ void policy_inherit(struct record *draft, const struct inheritance *inheritance,
 		    const struct found_pkeys *ports, size_t count)
 {
 	struct inference *inference = xcalloc(1, sizeof(*inference));
-	enum doubt doubt = MAX(inheritance->doubt, record_doubt(draft));
+	struct record_item doubt = { ITEM_DOUBT, .scope = inheritance->master_lid };
+	const struct record_item *earlier = record_get(draft, &doubt);
 
+	doubt.level = MAX(inheritance->doubt, earlier ? earlier->level : DOUBT_NONE);
 	inference->draft = draft;
 	inference->inheritance = inheritance;
 	if (!inheritance->policy->is_defined)
@@ -350,7 +352,7 @@ void policy_inherit(struct record *draft, const struct inheritance *inheritance,
 	free(inference);
 	if (!record_end(draft))
 		return;
-	record_put(draft, &(struct record_item){ ITEM_DOUBT, .level = doubt });
+	record_put(draft, &doubt);
 	record_end(draft);
 	record_prune_found(draft);
 }

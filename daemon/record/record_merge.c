@@ -275,6 +275,33 @@ static void rename_namesakes(struct merge *merge)
 	}
 }
 
+static bool has_manager_at(const struct record *record, uint16_t lid)
+{
+	RECORD_FOREACH (at, record, ITEM_MANAGER, ANY_SCOPE)
+		if (record->items[at].number == lid)
+			return true;
+	return false;
+}
+
+/*
+ * One side has taken the master at an unknown LID for a foreign one. If the other side has
+ * meanwhile had a manager at that LID, the ports showed only that manager's edits.
+ */
+static void identify_masters(struct merge *merge)
+{
+	RECORD_FOREACH (at, &merge->result, ITEM_DOUBT, ANY_SCOPE) {
+		struct record_item doubt = merge->result.items[at];
+
+		for (int side = 0; doubt.scope && side < 2; side++) {
+			if (!is_new_edit(merge, side, &doubt) ||
+			    !has_manager_at(merge->sides[!side], doubt.scope))
+				continue;
+			doubt.level = DOUBT_ABSENT_MANAGER;
+			record_put(&merge->result, &doubt);
+		}
+	}
+}
+
 struct record record_merge(const struct record *ours, const struct record *theirs, uint64_t writer,
 			   struct conflicts *conflicts)
 {
@@ -292,6 +319,7 @@ struct record record_merge(const struct record *ours, const struct record *their
 	merge_items(&merge);
 	order_members(&merge);
 	rename_namesakes(&merge);
+	identify_masters(&merge);
 	record_end(&merge.result);
 	record_prune_found(&merge.result);
 	return merge.result;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "config/partition.h"
 #include "fabric/fabric.h"
@@ -36,10 +37,19 @@ static struct record_item *get_counterpart(const struct record *record,
 
 enum doubt record_doubt(const struct record *record)
 {
-	const struct record_item *item =
-		record_get(record, &(struct record_item){ .kind = ITEM_DOUBT });
+	enum doubt doubt = DOUBT_NONE;
 
-	return item ? item->level : DOUBT_NONE;
+	RECORD_FOREACH (at, record, ITEM_DOUBT, ANY_SCOPE)
+		doubt = MAX(doubt, record->items[at].level);
+	return doubt;
+}
+
+void record_set_doubt(struct record *record, enum doubt doubt)
+{
+	record_drop(record, ITEM_DOUBT, ANY_SCOPE);
+	record_end(record);
+	record_put(record, &(struct record_item){ ITEM_DOUBT, .level = doubt });
+	record_end(record);
 }
 
 uint64_t record_policy_digest(const struct record *record)
@@ -392,6 +402,14 @@ void record_set_policy(struct record *record, const struct policy *policy)
 	remove_others(record, policy, ITEM_PARTITION);
 	remove_others(record, policy, ITEM_FOUND_PARTITION);
 	record_end(record);
+}
+
+void record_decide_partition(struct record *record, const struct policy *policy, uint16_t pkey)
+{
+	if (!get_partition(record, ITEM_FOUND_PARTITION, pkey))
+		return;
+	drop_found_of(record, pkey);
+	record_set_policy(record, policy);
 }
 
 void record_confirm_members(struct record *record, uint16_t pkey,

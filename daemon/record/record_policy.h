@@ -15,6 +15,7 @@ enum doubt {
 	DOUBT_FOREIGN_MASTER, /* The last master did not have our record. Lasts until a reload. */
 };
 
+/* Returns the greatest of the record's doubts. */
 enum doubt record_doubt(const struct record *record);
 /* Returns a hash that changes whenever the result of record_policy() would. */
 uint64_t record_policy_digest(const struct record *record);
@@ -34,8 +35,12 @@ const char *record_partition_name(const struct record_item *item);
 
 /* The functions below change a draft from record_begin(). */
 
+/* Replaces all the record's doubts with this one. */
+void record_set_doubt(struct record *record, enum doubt doubt);
 /* Enters, as decided items, the differences between `policy` and the record's policy. */
 void record_set_policy(struct record *record, const struct policy *policy);
+/* If the partition of `policy` with that P_Key is only a found one, enters it as decided. */
+void record_decide_partition(struct record *record, const struct policy *policy, uint16_t pkey);
 /*
  * Stamps these members with the current edit, without changing them. A member that the record lacks
  * gets a tombstone.

@@ -6,6 +6,7 @@
 
 #include "config/partition.h"
 #include "daemon/record/record_keeper.h"
+#include "mad/capabilities.h"
 #include "mad/smp.h"
 #include "tests/soak/faults/m_key_rotation.h"
 #include "tests/soak/faults/master_faults.h"
@@ -65,6 +66,12 @@ static struct sm_instance *start_three_sms(void **state)
 						      { "h00009", 5, false },
 						      { "spine1", 1, false },
 						      { 0 } });
+}
+
+static struct sm_instance *start_two_sms(void **state)
+{
+	return start_sms(state, (struct placement[]){
+					{ "h00000", 9, false }, { "h00009", 5, false }, { 0 } });
 }
 
 static int destroy_sms(void **state)
@@ -345,6 +352,32 @@ static void a_master_that_was_stalled_polls_before_it_writes(void **state)
 	assert_int_equal(m[0].writes, writes);
 }
 
+/* Until the SM's first Set(PortInfo), no port shows it the capability ClientReregister. */
+static void hide_reregister(struct sm_harness_tap *tap, uint8_t *mad, size_t length)
+{
+	struct sm_instance *sm = CONTAINER_OF(tap, struct sm_instance, tap);
+	uint8_t *info = mad + SMP_DATA;
+
+	if (get16(mad + MAD_ATTRIBUTE) == UMAD_SM_ATTR_PORT_INFO && length >= MAD_SIZE &&
+	    !sim_stats(sm->harness->sim)->sets[UMAD_SM_ATTR_PORT_INFO])
+		field_set(info, IB_PORT_CAPMASK_F,
+			  field_get(info, IB_PORT_CAPMASK_F) & ~CAP_CLIENT_REREGISTER);
+}
+
+/* A Get that crosses a moved cable brings the capabilities of another port. */
+static void hosts_whose_capabilities_were_misread_still_join_again(void **state)
+{
+	struct sm_instance *m = start_two_sms(state);
+	struct testbed *testbed = m->multi_sm->testbed;
+	struct sim_host_stats before = sim_hosts_stats(testbed->hosts);
+
+	m[1].tap.receive = hide_reregister;
+	sm_harness_stop(m[0].harness);
+	expect_master(&m[1]);
+	testbed_run(testbed, SIM_S(5));
+	assert_true(sim_hosts_stats(testbed->hosts).joins >= before.joins + before.joined);
+}
+
 /* Yielding */
 
 static void a_master_hands_over_at_once_and_wins_again_only_on_resuming(void **state)
@@ -441,6 +474,44 @@ static void each_lid_collision_moves_one_port(void **state)
 	assert_int_equal(multi_sm->moved_lids, collisions);
 }
 
+static void a_host_that_returns_keeps_the_last_masters_lid_despite_our_old_lease(void **state)
+{
+	struct multi_sm *multi_sm = create_sms(
+		state,
+		(struct placement[]){ { "h00000", 9, false }, { "h00009", 5, false }, { 0 } });
+	struct sm_instance *m = multi_sm->sms;
+	struct testbed *testbed = multi_sm->testbed;
+	const struct fabric *truth = testbed_truth(testbed);
+	uint32_t a = scenario_port(testbed, "h00004"), b = scenario_port(testbed, "h00005");
+
+	instance_start(&m[1]);
+	expect_master(&m[1]);
+
+	uint32_t lid = fabric_lid_of(truth, a);
+
+	/* The two hosts swap places, so that the next master gives each the other's LID. */
+	instance_freeze(&m[1], true);
+	sim_unlink(testbed->sim, a);
+	sim_unlink(testbed->sim, b);
+	sim_link(testbed->sim, a, scenario_port(testbed, "leaf1:3"));
+	sim_link(testbed->sim, b, scenario_port(testbed, "leaf1:2"));
+	sim_reboot(testbed->sim, truth->ports[a].node, 0);
+	sim_reboot(testbed->sim, truth->ports[b].node, 0);
+	instance_start(&m[0]);
+	testbed_run(testbed, SIM_S(30));
+	instance_freeze(&m[1], false);
+	expect_master(&m[0]);
+	assert_int_equal(fabric_lid_of(truth, b), lid);
+
+	sim_unlink(testbed->sim, a);
+	sim_unlink(testbed->sim, b);
+	sm_harness_stop(m[0].harness);
+	expect_master(&m[1]);
+	sim_relink(testbed->sim, b);
+	expect_master(&m[1]);
+	assert_int_equal(fabric_lid_of(truth, b), lid);
+}
+
 /* The record */
 
 enum { RED = 0x30, RED_KEY = PKEY_FULL | RED };
@@ -484,9 +555,12 @@ static void watch_red(struct testbed *testbed, const char *outsider, const char 
 	sim_observe(testbed->sim, &watches->observer);
 }
 
-/* `who` is a host's name, for a full member, or a word such as all=limited. */
-static void edit(const struct sm_instance *master, enum edit_verb verb, const char *partition,
-		 const char *who)
+/*
+ * `who` is a host's name, for a full member, or a word such as all=limited. Returns whether the
+ * policy has changed.
+ */
+static bool submit_edit(const struct sm_instance *master, enum edit_verb verb,
+			const char *partition, const char *who)
 {
 	struct testbed *testbed = master->multi_sm->testbed;
 	struct member_list list = { 0 };
@@ -506,9 +580,17 @@ static void edit(const struct sm_instance *master, enum edit_verb verb, const ch
 		&outcome));
 	sm_harness_wake(master->harness);
 	testbed_run(testbed, SIM_S(1));
-	assert_true(outcome.changed);
+	assert_true(outcome.is_done);
+	assert_int_equal(outcome.rc, 0);
 	free(list.members);
 	free(name);
+	return outcome.changed;
+}
+
+static void edit(const struct sm_instance *master, enum edit_verb verb, const char *partition,
+		 const char *who)
+{
+	assert_true(submit_edit(master, verb, partition, who));
 }
 
 static struct sm_instance *start_sms_with_red(void **state, const char *default_members)
@@ -610,6 +692,62 @@ static void a_stale_master_keeps_a_removal_with_an_open_default_partition(void *
 	assert_true(instance_status(&m[1])->subnet_up);
 }
 
+static void an_absent_host_can_be_removed_from_an_inherited_partition(void **state)
+{
+	struct sm_instance *m = start_two_sms(state);
+	struct testbed *testbed = m->multi_sm->testbed;
+	uint32_t host = scenario_port(testbed, "h00002");
+
+	edit(&m[0], EDIT_ADD, "Default", "all=limited");
+	sm_harness_freeze(m[1].harness, true);
+	edit(&m[0], EDIT_CREATE, "red", "h00001");
+	edit(&m[0], EDIT_ADD, "red", "h00002");
+	sm_harness_freeze(m[0].harness, true);
+	sim_unlink(testbed->sim, host);
+	sm_harness_freeze(m[1].harness, false);
+	testbed_run(testbed, SIM_S(30));
+	assert_false(submit_edit(&m[1], EDIT_REMOVE, "inherited-0030", "h00002"));
+	sm_harness_freeze(m[0].harness, false);
+	testbed_run(testbed, SIM_S(30));
+	sim_relink(testbed->sim, host);
+	testbed_run(testbed, SIM_S(5));
+	assert_false(holds_key(testbed, host, RED_KEY));
+	assert_true(holds_key(testbed, scenario_port(testbed, "h00001"), RED_KEY));
+	assert_contains(scenario_problem(m[0].harness, RECORD_CONFLICT), "0x0030");
+}
+
+static void a_master_that_was_renumbered_counts_as_foreign_only_until_it_is_back(void **state)
+{
+	struct sm_instance *m = start_two_sms(state);
+	struct testbed *testbed = m->multi_sm->testbed;
+	uint32_t lid = fabric_lid_of(testbed_truth(testbed), m[1].harness->port);
+
+	edit(&m[0], EDIT_ADD, "Default", "all=limited");
+	edit(&m[0], EDIT_CREATE, "red", "h00001");
+	edit(&m[0], EDIT_ADD, "red", "h00002");
+	/* The standby misses this edit, so as master it takes the key away again. */
+	sm_harness_freeze(m[1].harness, true);
+	edit(&m[0], EDIT_ADD, "red", "h00004");
+	sm_harness_freeze(m[0].harness, true);
+	sim_unlink(testbed->sim, m[0].harness->port);
+	sm_harness_freeze(m[1].harness, false);
+	testbed_run(testbed, SIM_S(30));
+	edit(&m[1], EDIT_REMOVE, "red", "h00001");
+	sm_harness_configure(m[1].harness, testbed_config((const char *[]){ "lmc", "5", NULL }));
+	testbed_run(testbed, SIM_S(5));
+	assert_int_not_equal(fabric_lid_of(testbed_truth(testbed), m[1].harness->port), lid);
+	sim_unlink(testbed->sim, m[1].harness->port);
+	sim_relink(testbed->sim, m[0].harness->port);
+	sm_harness_freeze(m[0].harness, false);
+	testbed_run(testbed, SIM_S(10));
+	assert_contains(scenario_problem(m[0].harness, POLICY_DIFFERS), "last master's");
+	sim_relink(testbed->sim, m[1].harness->port);
+	testbed_run(testbed, SIM_S(30));
+	assert_string_equal(scenario_problem(m[0].harness, POLICY_DIFFERS), "");
+	assert_false(holds_key(testbed, scenario_port(testbed, "h00001"), RED_KEY));
+	assert_true(holds_key(testbed, scenario_port(testbed, "h00004"), RED_KEY));
+}
+
 static void both_sides_of_a_conflict_are_on_disk_before_it_is_reported(void **state)
 {
 	void *scratch;
@@ -678,16 +816,20 @@ int main(void)
 		SM_TEST(a_busy_master_is_not_deposed),
 		SM_TEST(a_master_behind_a_lossy_link_is_not_deposed),
 		SM_TEST(a_master_that_was_stalled_polls_before_it_writes),
+		SM_TEST(hosts_whose_capabilities_were_misread_still_join_again),
 		SM_TEST(a_master_hands_over_at_once_and_wins_again_only_on_resuming),
 		SM_TEST(standby_only_takes_over_only_when_no_master_lives),
 		SM_TEST(two_that_are_standby_only_still_elect_a_master),
 		SM_TEST(a_healed_split_leaves_one_master_and_hosts_join_again),
 		SM_TEST(each_lid_collision_moves_one_port),
+		SM_TEST(a_host_that_returns_keeps_the_last_masters_lid_despite_our_old_lease),
 		SM_TEST(a_stale_master_fetches_the_record_before_it_writes_pkeys),
 		SM_TEST(a_late_record_restores_no_removed_pkey),
 		SM_TEST(a_woken_standbys_record_is_read_before_the_handover),
 		SM_TEST(a_default_partition_that_was_closed_stays_closed_to_newcomers),
 		SM_TEST(a_stale_master_keeps_a_removal_with_an_open_default_partition),
+		SM_TEST(an_absent_host_can_be_removed_from_an_inherited_partition),
+		SM_TEST(a_master_that_was_renumbered_counts_as_foreign_only_until_it_is_back),
 		SM_TEST(both_sides_of_a_conflict_are_on_disk_before_it_is_reported),
 	};
 

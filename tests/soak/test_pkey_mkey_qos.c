@@ -68,6 +68,33 @@ static void without_partitions_no_pkey_table_is_written(void **state)
 	assert_int_equal(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_PKEY_TABLE], 0);
 }
 
+static void configure_random_tenants(struct testbed *testbed, const char *lmc, uint64_t seed)
+{
+	struct config *config = testbed_config((const char *[]){ "lmc", lmc, NULL });
+
+	tenants_configure(config, TENANTS_PARTITIONS, testbed_truth(testbed),
+			  &(struct rng){ seed });
+	sm_harness_configure(testbed->harness, config);
+}
+
+static void a_restart_that_changes_our_lid_enforces_the_new_partitions(void **state)
+{
+	struct testbed *testbed = scenario_up(state, "tree:4,2,2", NULL);
+	uint32_t lid = fabric_lid_of(testbed_truth(testbed), testbed->harness->port);
+
+	configure_random_tenants(testbed, "0", 1);
+	scenario_converge(testbed);
+	sm_harness_stop(testbed->harness);
+	/* A port that is not Active gets its new LID before any P_Key table is read. */
+	sim_unlink(testbed->sim, testbed->harness->port);
+	sim_relink(testbed->sim, testbed->harness->port);
+	configure_random_tenants(testbed, "5", 2);
+	sm_harness_start(testbed->harness);
+	scenario_converge(testbed);
+	assert_int_not_equal(fabric_lid_of(testbed_truth(testbed), testbed->harness->port), lid);
+	assert_string_equal(scenario_problem(testbed->harness, POLICY_DIFFERS), "");
+}
+
 static void a_port_whose_pkeys_cannot_be_written_stays_in_init(void **state)
 {
 	struct testbed *testbed = scenario_up(state, "tree:2,2,2", NULL);
@@ -346,6 +373,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		SCENARIO(without_partitions_no_pkey_table_is_written),
+		SCENARIO(a_restart_that_changes_our_lid_enforces_the_new_partitions),
 		SCENARIO(a_port_whose_pkeys_cannot_be_written_stays_in_init),
 		SCENARIO(the_switch_enforces_a_removal_that_the_host_does_not_take),
 		SCENARIO(the_link_goes_down_if_neither_end_takes_a_removal),
