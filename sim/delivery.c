@@ -101,6 +101,46 @@ static bool is_well_formed(const struct sim_packet *packet)
 	return packet->destination_qp != GSI_QP || !mad_is_smp(packet->mad);
 }
 
+static struct sim_request request_in(struct sim *sim, struct sim_packet *packet, uint32_t arrival)
+{
+	uint8_t *mad = packet->mad;
+
+	return (struct sim_request){
+		.sim = sim,
+		.packet = packet,
+		.arrival = arrival,
+		.port = fabric_end_port_of(sim->fabric, arrival),
+		.attribute = get16(mad + MAD_ATTRIBUTE),
+		.modifier = get32(mad + MAD_MODIFIER),
+		.is_set = mad[MAD_METHOD] == UMAD_METHOD_SET,
+		.data = mad + AGENT_DATA,
+		.restart = NO_INDEX,
+	};
+}
+
+bool sim_has_no_hops(const uint8_t *mad)
+{
+	return mad[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE && !mad[SMP_HOP_COUNT] &&
+	       get16(mad + SMP_DR_SLID) == PERMISSIVE_LID &&
+	       get16(mad + SMP_DR_DLID) == PERMISSIVE_LID;
+}
+
+/*
+ * The driver serves a Get or Set of no hops during the write, and either answers it or fails.
+ * Linux's qib driver fails at a wrong M_Key (process_subn()). mlx5 leaves the check to its
+ * firmware, and has no way to stay silent either (mlx5_ib_process_mad()).
+ */
+static bool driver_fails(struct sim *sim, uint32_t port, struct sim_packet *packet)
+{
+	if (!sim_has_no_hops(packet->mad) || sim_node_of(sim, port)->mute)
+		return false;
+
+	struct sim_request request = request_in(sim, packet, port);
+
+	return (request.is_set || packet->mad[MAD_METHOD] == UMAD_METHOD_GET) &&
+	       !sim_sma_passes_m_key(&request);
+}
+
 /*
  * Sends the packet, and rewrites its LIDs and directed-route fields as the nodes that it passes
  * would. Returns the same as sim_send(). `smp` may be NULL.
@@ -122,6 +162,8 @@ static int transmit(struct sim *sim, uint32_t port, struct sim_packet *packet, u
 
 		verdict = sim_walk_directed(sim, packet, &walk);
 		if (verdict == SIM_DROP_MALFORMED && !walk.hops && checked_here)
+			return -EINVAL;
+		if (verdict == SIM_PASSES && driver_fails(sim, port, packet))
 			return -EINVAL;
 	} else if (is_well_formed(packet)) {
 		if (sim_is_mlid(packet->dlid)) {
@@ -268,23 +310,6 @@ static enum sim_verdict serve_gmp(struct sim_request *request)
 	else
 		sim_device_mgmt_serve(request);
 	return SIM_ANSWER;
-}
-
-static struct sim_request request_in(struct sim *sim, struct sim_packet *packet, uint32_t arrival)
-{
-	uint8_t *mad = packet->mad;
-
-	return (struct sim_request){
-		.sim = sim,
-		.packet = packet,
-		.arrival = arrival,
-		.port = fabric_end_port_of(sim->fabric, arrival),
-		.attribute = get16(mad + MAD_ATTRIBUTE),
-		.modifier = get32(mad + MAD_MODIFIER),
-		.is_set = mad[MAD_METHOD] == UMAD_METHOD_SET,
-		.data = mad + AGENT_DATA,
-		.restart = NO_INDEX,
-	};
 }
 
 static enum sim_verdict serve_request(struct sim_request *request)

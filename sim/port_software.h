@@ -52,10 +52,12 @@ struct sim_software {
 	void (*event)(struct sim_software *software, uint32_t port, enum sim_event event);
 };
 
+/* Whether this is a directed-route SMP that Linux passes straight to the driver. */
+bool sim_has_no_hops(const uint8_t *mad);
 /*
- * Sends a packet from an end port. Returns -EINVAL for a directed route that Linux refuses to send
- * (handle_outgoing_dr_smp() in core/mad.c), and otherwise 0, even if the packet is lost. Only the
- * path bits of `slid` are used.
+ * Sends a packet from an end port. Returns -EINVAL for a directed route that Linux refuses to send,
+ * and for a Get or Set of no hops with the wrong M_Key (handle_outgoing_dr_smp() in core/mad.c).
+ * Otherwise returns 0, even if the packet is lost. Only the path bits of `slid` are used.
  */
 int sim_send(struct sim *sim, uint32_t port, const struct sim_packet *packet);
 /*

@@ -261,6 +261,13 @@ static bool has_attribute(const struct sim_request *request, const struct attrib
 		sim_model_of(request->sim, request->port)->mellanox_port_info);
 }
 
+/* SMInfo is the only attribute that Linux's qib, mlx4 and mlx5 drivers pass up to an SM. */
+static bool is_for_manager(const struct sim_request *request)
+{
+	return request->attribute == UMAD_SM_ATTR_SM_INFO &&
+	       request->sim->fabric->ports[request->port].capabilities & CAP_IS_SM;
+}
+
 /*
  * Each port of an adapter has its own M_Key, so a request for another port's PortInfo must match
  * the keys of both ports (Linux, subn_get_portinfo() in hw/qib/qib_mad.c).
@@ -268,13 +275,12 @@ static bool has_attribute(const struct sim_request *request, const struct attrib
  * SMInfo reaches a running SM without any check, because Linux's hw/mlx4/mad.c and hw/mlx5/mad.c
  * never show that attribute to the firmware. The SM must check the M_Key itself.
  */
-static bool passes_m_key(struct sim_request *request)
+bool sim_sma_passes_m_key(struct sim_request *request)
 {
 	uint32_t subject = request->attribute == UMAD_SM_ATTR_PORT_INFO ? port_info_subject(request)
 									: NO_INDEX;
 
-	if (request->attribute == UMAD_SM_ATTR_SM_INFO &&
-	    request->sim->fabric->ports[request->port].capabilities & CAP_IS_SM)
+	if (is_for_manager(request))
 		return true;
 	if (!sim_m_key_admits(request->sim, request->port, request->packet))
 		return false;
@@ -312,12 +318,7 @@ static enum sim_verdict serve_attribute(struct sim_request *request)
 		request->sim->stats.refusals++;
 		return SIM_ANSWER;
 	}
-	/*
-	 * A port with IsSM passes SMInfo up to the SM. It also passes up any unknown attribute,
-	 * which Linux's qib driver would refuse and its mlx4 and mlx5 drivers would give to the
-	 * firmware.
-	 */
-	if (!attribute && request->sim->fabric->ports[request->port].capabilities & CAP_IS_SM)
+	if (is_for_manager(request))
 		return SIM_TO_SOFTWARE;
 	if (!has_attribute(request, attribute)) {
 		/* Not the sender's fault: the SM may have stopped since it was seen. */
@@ -360,6 +361,6 @@ enum sim_verdict sim_sma_serve(struct sim_request *request)
 	else if (!get_or_set)
 		sim_refuse(request, UMAD_STATUS_METHOD_NOT_SUPPORTED, "no such method");
 	else
-		return passes_m_key(request) ? serve_attribute(request) : SIM_SILENCE;
+		return sim_sma_passes_m_key(request) ? serve_attribute(request) : SIM_SILENCE;
 	return SIM_ANSWER;
 }

@@ -8,3 +8,5 @@
 
 /* Serves any SMP other than a Trap or a GetResp. */
 enum sim_verdict sim_sma_serve(struct sim_request *request);
+/* Whether the M_Key admits a Get or Set. If not, the violation is counted and reported. */
+bool sim_sma_passes_m_key(struct sim_request *request);

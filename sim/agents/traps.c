@@ -13,13 +13,14 @@ enum { NOTICE_EMPTY = 0x7f, NOTICE_NUMBER = 4, NOTICE_ISSUER = 6, NOTICE_COUNT =
 enum { DETAILS_SIZE = SMP_DATA_SIZE - NOTICE_DETAILS, CHANGE_FLAGS = 10, NEW_DESCRIPTION = 1 };
 enum { DIRECTED_NOTICE = 0x80, PATH_TRUNCATED = 0x40, NOTICE_PATH_SIZE = 30 };
 
-/* SubnetTimeout is 0 (4 us) at power-on, and repeating at that rate would flood the SM. */
-#define SHORTEST_REPEAT_NS SIM_MS(100)
+/* SubnetTimeout is 0 (4 us) at power-on, and violations reported at that rate would flood the SM.
+ */
+#define SHORTEST_PAUSE_NS SIM_MS(100)
 
 struct sim_trap {
 	struct sim_task task; /* task.port is the end port that sends the trap. */
 	struct sim_trap *next;
-	uint64_t tid;
+	uint64_t tid, raised_ns;
 	uint32_t subject; /* The port that the trap is about. */
 	uint16_t number;
 	uint8_t details[DETAILS_SIZE];
@@ -58,6 +59,11 @@ static void write_notice(const struct sim_trap *trap, uint8_t *notice)
 		put16(notice + NOTICE_DETAILS + offset, lid);
 }
 
+/*
+ * A trap is sent once, and not at all by an adapter whose port is not Active (IBA o14-3.2.1), as in
+ * qib_send_trap() of Linux's hw/qib/qib_mad.c. Other devices may repeat it, but no SM can count on
+ * that.
+ */
 static void send_trap(struct sim_timer *timer)
 {
 	struct sim_trap *trap = sim_task_of(timer);
@@ -71,17 +77,10 @@ static void send_trap(struct sim_timer *timer)
 		.mad = { 1, UMAD_CLASS_SUBN_LID_ROUTED, 1, UMAD_METHOD_TRAP },
 	};
 
-	sim_task_schedule(&trap->task, send_trap,
-			  MAX(UINT64_C(4096) << set->subnet_timeout, SHORTEST_REPEAT_NS));
-	/* An adapter sends traps only while its port is Active (IBA o14-3.2.1). */
 	if (sim_node_of(sim, port)->mute ||
 	    (!is_switch && sim->fabric->ports[port].state != PORT_ACTIVE))
 		return;
-	/*
-	 * Mellanox's firmware passes a trap to its own host with SLID 0, and OpenSM accepts that.
-	 * On real hosts the SM does not see it in that form: Linux's hw/mlx5/mad.c discards the
-	 * trap, and hw/mlx4/mad.c sends it again from the port's LID.
-	 */
+	/* Mellanox's firmware passes a trap for its own host to the driver, with SLID 0. */
 	if (is_switch || !sim_owns_lid(sim, port, set->sm_lid))
 		packet.slid = fabric_lid_of(sim->fabric, port);
 	put64(packet.mad + MAD_TID, trap->tid);
@@ -91,10 +90,18 @@ static void send_trap(struct sim_timer *timer)
 	sim->emit(sim, port, &packet);
 }
 
+static bool is_recent(const struct sim_trap *trap)
+{
+	const struct sim *sim = trap->task.sim;
+	uint64_t timeout_ns = UINT64_C(4096) << sim->ports[trap->task.port].set.subnet_timeout;
+
+	return sim->clock.now_ns < trap->raised_ns + MAX(timeout_ns, SHORTEST_PAUSE_NS);
+}
+
 /*
  * A port keeps one pending trap for each trap number and subject. A new event replaces the pending
  * trap and gets a new TID, so that a TrapRepress already on its way cannot cancel the new event. A
- * further key violation does not replace the pending trap, or the offender could flood the SM.
+ * further key violation does so only after SubnetTimeout, or the offender could flood the SM.
  */
 static void raise_trap(struct sim *sim, uint32_t subject, unsigned number, uint8_t *details)
 {
@@ -105,7 +112,7 @@ static void raise_trap(struct sim *sim, uint32_t subject, unsigned number, uint8
 		return;
 	while (*place && ((*place)->number != number || (*place)->subject != subject))
 		place = &(*place)->next;
-	if (*place && number >= SIM_TRAP_M_KEY)
+	if (*place && number >= SIM_TRAP_M_KEY && is_recent(*place))
 		return;
 	if (!*place)
 		*place = sim_task_create(sim, sizeof(**place), port);
@@ -118,6 +125,7 @@ static void raise_trap(struct sim *sim, uint32_t subject, unsigned number, uint8
 	}
 	trap->subject = subject;
 	trap->number = number;
+	trap->raised_ns = sim->clock.now_ns;
 	trap->tid = rng_mix(++sim->trap_serial);
 	memcpy(trap->details, details, DETAILS_SIZE);
 	sim_task_schedule(&trap->task, send_trap, sim->options.agent_ns);

@@ -1,9 +1,6 @@
 /*
- * The SMA's traps. A trap goes to the end port's MasterSMLID, and is repeated once every
- * SubnetTimeout until a TrapRepress arrives. A port without a MasterSMLID raises no traps.
- *
- * IBA o14-2 limits the rate to that. Linux's hw/qib/qib_mad.c sends each trap only once; repeating
- * is the harder case for an SM, and what firmware is believed to do.
+ * The SMA's traps. A trap goes once to the end port's MasterSMLID, and stays in the port's Notice
+ * queue until a TrapRepress arrives. A port without a MasterSMLID raises no traps.
  */
 #pragma once
 

@@ -77,6 +77,7 @@ int sim_file_register(struct sim_file *file, const struct sim_registration *regi
 	agent->file = file;
 	agent->registration = *registration;
 	agent->id = id;
+	TAILQ_INIT(&agent->backlog);
 	agent->high_tid = ++port->last_high_tid;
 	LIST_INSERT_HEAD(&port->agents, agent, in_port);
 	file->agents[id] = agent;
@@ -127,42 +128,46 @@ static void refuse(struct sim *sim, uint32_t port, const struct sim_packet *pack
 	kernel_answer(sim, port, packet, mad);
 }
 
-/*
- * Completes the request that a response belongs to. Returns false if the response must be dropped.
- * Linux drops an unmatched response, unless it is an RMPP packet for an agent that does RMPP itself
- * (ib_mad_complete_recv()).
- */
-static bool match_response(struct kernel_agent *agent, const struct sim_packet *packet)
+/* Returns the request that awaits this response, or NULL. */
+static struct kernel_send *request_of(const struct kernel_agent *agent,
+				      const struct sim_packet *packet)
 {
 	struct sim_listener *listener = agent->file->kernel->listener;
 	bool misaddressed = false;
 	struct kernel_send *send = kernel_send_find(agent, packet, &misaddressed);
 
-	if (send) {
-		kernel_send_end(send);
-		return true;
-	}
-	if (misaddressed && listener)
+	if (!send && misaddressed && listener)
 		listener->misaddressed(listener, agent->file->port, agent->file);
-	return !kernel_does_rmpp(agent) && rmpp_is_active(packet->mad);
+	return send;
 }
 
+/*
+ * Linux drops a response that no request awaits, and does not acknowledge it if it is an RMPP
+ * segment. Only an agent that does RMPP itself gets such segments (ib_mad_complete_recv()).
+ */
 static void deliver(struct kernel_agent *agent, const struct sim_packet *packet)
 {
+	const uint8_t *mad = packet->mad;
+	bool reassembles = kernel_does_rmpp(agent) && rmpp_is_active(mad);
+	struct kernel_send *request = NULL;
 	struct kernel_message *message;
 
-	if (kernel_does_rmpp(agent) && rmpp_is_active(packet->mad)) {
+	if (mad_is_response(mad) && (!reassembles || mad[RMPP_TYPE] == RMPP_TYPE_DATA)) {
+		request = request_of(agent, packet);
+		if (!request && (kernel_does_rmpp(agent) || !rmpp_is_active(mad)))
+			return;
+	}
+	if (reassembles) {
 		message = kernel_rmpp_receive(agent, packet);
 		if (!message)
 			return;
 	} else {
 		message = kernel_message_create(MAD_SIZE);
-		memcpy(kernel_message_mad(message), packet->mad, MAD_SIZE);
+		memcpy(kernel_message_mad(message), mad, MAD_SIZE);
 	}
-	if (!mad_is_response(packet->mad) || match_response(agent, packet))
-		kernel_queue_received(agent, message, packet);
-	else
-		free(message);
+	if (request)
+		kernel_send_end(request);
+	kernel_queue_received(agent, message, packet);
 }
 
 void kernel_dispatch(struct sim_kernel *kernel, uint32_t port, const struct sim_packet *packet)
@@ -171,6 +176,9 @@ void kernel_dispatch(struct sim_kernel *kernel, uint32_t port, const struct sim_
 
 	if (mad[MAD_BASE_VERSION] != UMAD_BASE_VERSION ||
 	    packet->destination_qp != (mad_is_smp(mad) ? 0 : 1))
+		return;
+	/* The mlx5 driver discards the traps of its own port (Linux, mlx5_ib_process_mad()). */
+	if (mad[MAD_METHOD] == UMAD_METHOD_TRAP && !packet->slid)
 		return;
 
 	struct kernel_agent *agent =

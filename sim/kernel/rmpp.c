@@ -27,17 +27,6 @@ enum {
  */
 enum { WINDOW = 64, TRANSFER_LIMIT_S = 40, LINGER_S = 10 };
 
-struct kernel_assembly {
-	struct kernel_agent *agent;
-	struct sim_timer timer;
-	LIST_ENTRY(kernel_assembly) in_agent, in_bucket;
-	struct sim_packet first;
-	uint8_t (*segments)[MAD_SIZE]; /* A segment that has not arrived is all zero. */
-	size_t capacity;
-	uint32_t in_order, acknowledged, window_end;
-	bool complete; /* A finished transfer is kept for a while, to acknowledge repeats. */
-};
-
 static void answer(const struct kernel_agent *agent, const struct sim_packet *packet, uint8_t type,
 		   uint8_t status, uint32_t segment, uint32_t window_end)
 {
@@ -120,7 +109,7 @@ static struct kernel_assembly *start(struct kernel_agent *agent, const struct si
 	assembly->agent = agent;
 	assembly->timer.fire = expire;
 	assembly->first = *packet;
-	assembly->window_end = 1;
+	assembly->window_end = assembly->response_window = 1;
 	LIST_INSERT_HEAD(&agent->assemblies, assembly, in_agent);
 	LIST_INSERT_HEAD(&kernel_bucket_of(agent->file, packet->mad)->assemblies, assembly,
 			 in_bucket);
@@ -221,11 +210,24 @@ static void abort_transfer(const struct kernel_agent *agent, const struct sim_pa
 		answer(agent, packet, TYPE_ABORT, status, 0, 0);
 }
 
+/*
+ * The sender of a request ends its transfer with an ACK of segment 0, which announces the window
+ * for the response (Linux, process_ds_ack()).
+ */
+static void take_response_window(const struct kernel_agent *agent, const struct sim_packet *packet)
+{
+	struct kernel_assembly *request = find(agent, packet);
+
+	if (request && request->complete)
+		request->response_window = get32(packet->mad + RMPP_WINDOW_END);
+}
+
 static void take_ack(const struct kernel_agent *agent, const struct sim_packet *packet)
 {
 	uint32_t segment = get32(packet->mad + RMPP_SEGMENT);
 	uint32_t window_end = get32(packet->mad + RMPP_WINDOW_END);
 	struct kernel_send *send = transfer_of(agent, packet);
+	const struct kernel_send *awaiting = kernel_send_find(agent, packet, NULL);
 
 	if (packet->mad[RMPP_STATUS]) {
 		abort_transfer(agent, packet, STATUS_BAD_STATUS);
@@ -241,6 +243,10 @@ static void take_ack(const struct kernel_agent *agent, const struct sim_packet *
 		if (segment == send->segments && send->written.timeout_ms)
 			answer(agent, packet, TYPE_ACK, 0, 0, 1);
 		kernel_send_acknowledge(send, segment, window_end);
+	} else if (awaiting && awaiting->segments) {
+		answer(agent, packet, TYPE_ACK, 0, 0, 1); /* The peer has repeated its last ACK. */
+	} else if (!segment) {
+		take_response_window(agent, packet);
 	}
 }
 

@@ -10,12 +10,7 @@
 #include "util/alloc.h"
 
 enum { ACK_WAIT_MS = 2000 };
-/*
- * Linux after 6.12 lets an agent of the SA class await only as many responses as 1/32 of the QP's
- * 512 receive slots (get_sol_fc_max_outstanding() in core/mad.c). We apply that limit to every SA
- * request. Linux allows 128 to an agent of class 0 and to the SMP classes, which is not emulated.
- */
-enum { SA_AWAITED_MAX = 16 };
+enum { RECEIVE_SLOTS = 512 };
 
 static void leave_backlog(struct sim_timer *timer);
 
@@ -195,21 +190,59 @@ static void time_out(struct kernel_send *send)
 }
 
 /*
- * Linux passes a directed SMP of no hops straight to the driver, and so neither retries it nor
- * reports a timeout (handle_outgoing_dr_smp() in core/mad.c).
+ * Linux after 6.12 lets an agent await only so many responses, according to the class that it
+ * registered (get_sol_fc_max_outstanding() in core/mad.c). Returns 0 for no limit.
  */
-static bool has_no_hops(const uint8_t *mad)
+static unsigned awaited_limit(unsigned mgmt_class)
 {
-	return mad[MAD_CLASS] == UMAD_CLASS_SUBN_DIRECTED_ROUTE && !mad[SMP_HOP_COUNT] &&
-	       get16(mad + SMP_DR_SLID) == PERMISSIVE_LID &&
-	       get16(mad + SMP_DR_DLID) == PERMISSIVE_LID;
+	switch (mgmt_class) {
+	case UMAD_CLASS_SUBN_ADM:
+		return RECEIVE_SLOTS / 32;
+	case 0:
+	case UMAD_CLASS_CM:
+	case UMAD_CLASS_SUBN_LID_ROUTED:
+	case UMAD_CLASS_SUBN_DIRECTED_ROUTE:
+		return RECEIVE_SLOTS / 4;
+	default:
+		return 0;
+	}
+}
+
+/* Makes the send wait for a place. Its timeout does not run meanwhile. */
+static void enter_backlog(struct kernel_send *send)
+{
+	TAILQ_INSERT_TAIL(&send->agent->backlog, send, in_backlog);
+	send->flow = FLOW_BACKLOGGED;
+}
+
+/*
+ * Returns false if the send has entered the backlog. Only MADs of the classes that have a limit are
+ * counted (Linux, is_solicited_fc_mad()), and only those that leave the port.
+ */
+static bool take_slot(struct kernel_send *send)
+{
+	struct kernel_agent *agent = send->agent;
+	const uint8_t *mad = send->packet.mad;
+	unsigned limit = awaited_limit(agent->registration.mgmt_class);
+
+	if (!limit || !mad[MAD_CLASS] || !awaited_limit(mad[MAD_CLASS]) || sim_has_no_hops(mad) ||
+	    (agent->registration.rmpp_version && rmpp_is_active(mad)))
+		return true;
+	if (agent->awaited == limit) {
+		enter_backlog(send);
+		return false;
+	}
+	agent->awaited++;
+	send->flow = FLOW_COUNTED;
+	return true;
 }
 
 static void retry(struct sim_timer *timer)
 {
 	struct kernel_send *send = CONTAINER_OF(timer, struct kernel_send, timer);
 
-	if (has_no_hops(send->packet.mad)) {
+	/* Linux neither repeats an SMP of no hops nor reports its timeout. */
+	if (sim_has_no_hops(send->packet.mad)) {
 		kernel_send_end(send);
 		return;
 	}
@@ -226,6 +259,10 @@ static void retry(struct sim_timer *timer)
 	if (send->segments) {
 		send->sent = send->acknowledged;
 		fill_window(send);
+	} else if (send->flow == FLOW_COUNTED && !TAILQ_EMPTY(&send->agent->backlog)) {
+		/* A retry waits behind the sends that are queued (Linux, retry_send()). */
+		release_slot(send->agent);
+		enter_backlog(send);
 	} else {
 		transmit_awaited(send);
 		wait_ms(send, send->written.timeout_ms);
@@ -239,25 +276,6 @@ static void leave_backlog(struct sim_timer *timer)
 	send->timer.fire = retry;
 	transmit_awaited(send);
 	wait_ms(send, send->written.timeout_ms);
-}
-
-/* Returns false if the send must wait in the backlog, where its timeout does not run. */
-static bool take_slot(struct kernel_send *send)
-{
-	struct kernel_agent *agent = send->agent;
-
-	if (send->packet.mad[MAD_CLASS] != UMAD_CLASS_SUBN_ADM)
-		return true;
-	if (agent->awaited < SA_AWAITED_MAX) {
-		agent->awaited++;
-		send->flow = FLOW_COUNTED;
-		return true;
-	}
-	if (TAILQ_EMPTY(&agent->backlog))
-		TAILQ_INIT(&agent->backlog); /* Agents start zeroed. */
-	TAILQ_INSERT_TAIL(&agent->backlog, send, in_backlog);
-	send->flow = FLOW_BACKLOGGED;
-	return false;
 }
 
 static struct kernel_send *remember(struct kernel_agent *agent, const struct ib_user_mad *written,
@@ -275,6 +293,24 @@ static struct kernel_send *remember(struct kernel_agent *agent, const struct ib_
 	return send;
 }
 
+/* A response to an RMPP request starts with the requester's window (Linux, init_newwin()). */
+static uint32_t first_window(const struct kernel_send *send)
+{
+	const uint8_t *mad = send->packet.mad;
+	const struct kernel_assembly *request =
+		LIST_FIRST(&kernel_bucket_of(send->agent->file, mad)->assemblies);
+
+	for (; request && mad_is_response(mad); request = LIST_NEXT(request, in_bucket)) {
+		const struct sim_packet *first = &request->first;
+
+		if (request->agent == send->agent && first->slid == send->packet.dlid &&
+		    same_transaction(first->mad, mad) && !mad_is_response(first->mad) &&
+		    first->mad[MAD_CLASS_VERSION] == mad[MAD_CLASS_VERSION])
+			return request->response_window ?: 1;
+	}
+	return 1;
+}
+
 static void start_transfer(struct kernel_send *send, const uint8_t *mad, size_t size)
 {
 	size_t header = rmpp_header_size(mad[MAD_CLASS]);
@@ -282,7 +318,7 @@ static void start_transfer(struct kernel_send *send, const uint8_t *mad, size_t 
 	send->data_size = size - header;
 	send->data = xmemdup(mad + header, send->data_size, 1);
 	send->segments = howmany(send->data_size, MAD_SIZE - header) ?: 1;
-	send->window_end = 1;
+	send->window_end = first_window(send);
 	fill_window(send);
 }
 
@@ -290,9 +326,9 @@ static bool is_sendable(const struct kernel_agent *agent, const uint8_t *mad, si
 {
 	size_t header = rmpp_header_size(mad[MAD_CLASS]);
 
-	if (agent->registration.rmpp_version && !header)
+	if (size < header || (agent->registration.rmpp_version && !header))
 		return false;
-	return kernel_does_rmpp(agent) && rmpp_is_active(mad) ? size >= header : size <= MAD_SIZE;
+	return size <= MAD_SIZE || (kernel_does_rmpp(agent) && rmpp_is_active(mad));
 }
 
 static int post(struct kernel_agent *agent, const struct ib_user_mad *written, const uint8_t *mad,
@@ -344,11 +380,11 @@ ssize_t sim_file_write(struct sim_file *file, const void *umad, size_t size)
 
 	if (size < sizeof(written) + RMPP_PAYLOAD)
 		return -EINVAL;
-	if (file->dead)
-		return -EIO;
 	memcpy(&written, umad, sizeof(written));
-	if (written.agent_id >= UMAD_CA_MAX_AGENTS || !file->agents[written.agent_id])
+	if (written.agent_id >= UMAD_CA_MAX_AGENTS)
 		return -EINVAL;
+	if (!file->agents[written.agent_id])
+		return -EIO;
 
 	int fault = post(file->agents[written.agent_id], &written,
 			 (const uint8_t *)umad + sizeof(written), size - sizeof(written));

@@ -15,12 +15,25 @@ enum { RMPP_ACTIVE = 1, RMPP_FIRST = 2, RMPP_LAST = 4 };
 LIST_HEAD(send_list, kernel_send);
 LIST_HEAD(assembly_list, kernel_assembly);
 
+/* An RMPP message that is being received. Only sim/kernel/rmpp.c changes it. */
+struct kernel_assembly {
+	struct kernel_agent *agent;
+	struct sim_timer timer;
+	LIST_ENTRY(kernel_assembly) in_agent, in_bucket;
+	struct sim_packet first;
+	uint8_t (*segments)[MAD_SIZE]; /* A segment that has not arrived is all zero. */
+	size_t capacity;
+	uint32_t in_order, acknowledged, window_end;
+	uint32_t response_window; /* How many segments of a response may be sent before an ACK. */
+	bool complete; /* A finished transfer is kept for a while, to acknowledge repeats. */
+};
+
 struct kernel_agent {
 	struct sim_file *file;
 	struct sim_registration registration;
 	uint32_t id, high_tid;
 	struct send_list sends;
-	uint32_t awaited; /* The sends that count against the limit on awaited SA responses. */
+	uint32_t awaited; /* The sends that count against the limit on awaited responses. */
 	TAILQ_HEAD(, kernel_send) backlog;
 	struct assembly_list assemblies;
 	LIST_ENTRY(kernel_agent) in_port;

@@ -35,7 +35,7 @@ int sim_file_unregister(struct sim_file *file, uint32_t agent);
 
 /*
  * A write and a read each pass a struct ib_user_mad followed by the MAD, and return the total size.
- * A write for an agent that is not registered gives -EINVAL, where Linux 6.12 gives -EIO.
+ * A write for an agent that is not registered gives -EIO (Linux, ib_umad_write()).
  */
 ssize_t sim_file_write(struct sim_file *file, const void *umad, size_t size);
 /*

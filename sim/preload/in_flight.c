@@ -28,15 +28,18 @@ static bool lingers(const struct ib_user_mad *header, const uint8_t *mad)
 	return header->timeout_ms || (!mad_is_smp(mad) && mad[RMPP_FLAGS] & UMAD_RMPP_FLAG_ACTIVE);
 }
 
-/* Whether the SMP is a request with a purely directed route and a valid first hop. */
+/*
+ * Whether the SMP is a request with a purely directed route and a valid first hop. An SMP of no
+ * hops is not, because its write fails if the M_Key is wrong.
+ */
 static bool has_plain_route(const struct shared_state *shared, const uint8_t *mad)
 {
 	if (get16(mad + MAD_STATUS) & UMAD_SMP_DIRECTION || mad[SMP_HOP_POINTER] ||
 	    mad[SMP_HOP_COUNT] > DR_MAX_HOPS || get16(mad + SMP_DR_SLID) != PERMISSIVE_LID ||
 	    get16(mad + SMP_DR_DLID) != PERMISSIVE_LID)
 		return false;
-	return !mad[SMP_HOP_COUNT] || (mad[SMP_INITIAL_PATH + 1] >= shared->first_exit &&
-				       mad[SMP_INITIAL_PATH + 1] <= shared->last_exit);
+	return mad[SMP_HOP_COUNT] && mad[SMP_INITIAL_PATH + 1] >= shared->first_exit &&
+	       mad[SMP_INITIAL_PATH + 1] <= shared->last_exit;
 }
 
 static bool is_well_formed(const struct shared_state *shared, const struct ib_user_mad *header,

@@ -43,10 +43,10 @@ static void a_switch_sends_trap_128_for_link_down_and_up(void **state)
 	assert_int_equal(sim_relink(wire.sim, port_of(B, 1)), -EBUSY);
 	expect_trap(128, TRAINING + SIM_MS(1));
 	repress(trap, LID_S2, 0); /* This TID is that of the replaced trap. */
-	expect_trap(128, SUBNET_TIMEOUT);
+	assert_int_equal(wire.stats->represses, 0);
 }
 
-static void a_trap_repeats_until_repressed_with_its_tid_and_key(void **state)
+static void a_trap_is_sent_once_and_repressed_with_its_tid_and_key(void **state)
 {
 	edit_port(TO_S2, 0);
 	put64(wire.data, 9);
@@ -58,13 +58,12 @@ static void a_trap_repeats_until_repressed_with_its_tid_and_key(void **state)
 	other.mad[8] ^= 1;
 	repress(other, LID_S2, 9);
 	repress(trap, LID_S2, 0);
-	other = expect_trap(128, SUBNET_TIMEOUT);
-	assert_memory_equal(other.mad, trap.mad, 256);
+	wire_run(3 * SUBNET_TIMEOUT);
+	assert_null(received_trap(128));
+	assert_int_equal(wire.stats->represses, 0);
 	assert_int_equal(smp_get(TO_S2, NOTICE, 0), 0);
 	assert_int_equal(get16(wire.data + 4), 128);
 	repress(trap, LID_S2, 9);
-	wire_run(SUBNET_TIMEOUT);
-	assert_null(received_trap(128));
 	assert_int_equal(wire.stats->represses, 1);
 }
 
@@ -83,6 +82,17 @@ static void the_managers_own_adapter_traps_from_lid_0(void **state)
 	assert_int_equal(wire.stats->represses, 1);
 }
 
+static void violations_raise_one_trap_in_each_subnet_timeout(void **state)
+{
+	sim_raise_trap(wire.sim, port_of(B, 1), 257);
+	expect_trap(257, SIM_MS(1));
+	sim_raise_trap(wire.sim, port_of(B, 1), 257);
+	wire_run(SUBNET_TIMEOUT);
+	assert_null(received_trap(257));
+	sim_raise_trap(wire.sim, port_of(B, 1), 257);
+	expect_trap(257, SIM_MS(1));
+}
+
 static void an_adapter_traps_only_when_active(void **state)
 {
 	sim_set_description(wire.sim, B, "before any manager");
@@ -93,8 +103,10 @@ static void an_adapter_traps_only_when_active(void **state)
 	assert_int_equal(wire.count, 0);
 	set_every_port(PORT_ARMED);
 	set_every_port(PORT_ACTIVE);
-	wire_run(SIM_MS(500));
-	assert_int_equal(get16(expect_trap(144, SUBNET_TIMEOUT).mad + 84), 1);
+	wire_run(SUBNET_TIMEOUT);
+	assert_int_equal(wire.stats->traps, 0);
+	sim_set_description(wire.sim, B, "renamed again");
+	assert_int_equal(get16(expect_trap(144, SIM_MS(1)).mad + 84), 1);
 }
 
 static void error_counters_and_commands_raise_traps(void **state)
@@ -136,7 +148,8 @@ static void a_mute_switch_still_forwards(void **state)
 	wire_run(SIM_MS(1));
 	assert_int_equal(wire.count, 0);
 	sim_mute(wire.sim, S2, false);
-	expect_trap(128, SUBNET_TIMEOUT);
+	assert_int_equal(smp_get(TO_S2, SWITCH_INFO, 0), 0);
+	assert_true(wire.data[11] & 4);
 }
 
 static void a_set_whose_response_is_lost_is_still_applied(void **state)
@@ -369,8 +382,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		ACTIVE_TEST(a_switch_sends_trap_128_for_link_down_and_up),
-		ACTIVE_TEST(a_trap_repeats_until_repressed_with_its_tid_and_key),
+		ACTIVE_TEST(a_trap_is_sent_once_and_repressed_with_its_tid_and_key),
 		ACTIVE_TEST(the_managers_own_adapter_traps_from_lid_0),
+		ACTIVE_TEST(violations_raise_one_trap_in_each_subnet_timeout),
 		COLD_TEST(an_adapter_traps_only_when_active),
 		ACTIVE_TEST(error_counters_and_commands_raise_traps),
 		ACTIVE_TEST(a_reboot_loses_all_that_was_set),

@@ -133,6 +133,45 @@ static void an_sa_agent_awaits_16_responses_and_queues_further_requests(void **s
 	assert_int_equal(krig_read(file, &out), -EAGAIN);
 }
 
+static void the_limit_on_awaited_responses_follows_the_agents_class(void **state)
+{
+	static const struct {
+		uint8_t agent_class, mad_class;
+		unsigned sent;
+	} cases[] = { { 0, SA, 128 },
+		      { UMAD_CLASS_CM, UMAD_CLASS_CM, 128 },
+		      { UMAD_CLASS_SUBN_LID_ROUTED, UMAD_CLASS_SUBN_LID_ROUTED, 128 },
+		      { 0, UMAD_CLASS_SNMP, 130 },
+		      { UMAD_CLASS_SNMP, SA, 130 } };
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		struct sim_file *file = krig_agent(0, cases[i].agent_class, 0);
+
+		krig.packet_count = 0;
+		for (uint32_t tid = 1; tid <= 130; tid++) {
+			krig_request(&out, 2, cases[i].mad_class, UMAD_METHOD_TRAP, tid);
+			assert_int_equal(krig_write(file, &out, MAD_SIZE), 0);
+		}
+		krig_run_ms(99);
+		assert_int_equal(krig.packet_count, cases[i].sent);
+		krig_run_ms(1000);
+		assert_int_equal(krig.packet_count, 130);
+	}
+}
+
+static void a_retry_waits_behind_the_queued_requests(void **state)
+{
+	for (uint32_t tid = 1; tid <= 32; tid++) {
+		krig_request(&out, 2, SA, UMAD_METHOD_REPORT, tid);
+		out.retries = 1;
+		assert_int_equal(krig_write(client, &out, MAD_SIZE), 0);
+	}
+	krig_run_ms(1000);
+	assert_int_equal(krig.packet_count, 64);
+	for (unsigned i = 0; i < 64; i++)
+		assert_int_equal(get32(krig.packets[i].mad + MAD_TID_LOW), i % 32 + 1);
+}
+
 static void a_file_has_32_agents(void **state)
 {
 	for (int id = 1; id < 32; id++)
@@ -219,7 +258,7 @@ static void an_smp_of_no_hops_is_not_repeated_and_never_times_out(void **state)
 	assert_int_equal(krig_read(asker, &in), -EAGAIN);
 }
 
-static void sminfo_goes_to_the_program_and_node_info_does_not(void **state)
+static void only_sminfo_goes_to_the_program(void **state)
 {
 	struct sim_file *asker = krig_agent(1, DIRECTED, 0);
 	struct dr_path to_host0 = { 2, { 0, 1, 1 } };
@@ -244,6 +283,43 @@ static void sminfo_goes_to_the_program_and_node_info_does_not(void **state)
 	send_from(asker, &out);
 	assert_int_equal(krig_read(manager, &in), -EAGAIN);
 	assert_int_equal(krig_read(asker, &in), MAD_SIZE);
+
+	directed_request(0xfff0, to_host0);
+	send_from(asker, &out);
+	assert_int_equal(krig_read(manager, &in), -EAGAIN);
+	assert_int_equal(krig_read(asker, &in), MAD_SIZE);
+	assert_int_equal(get16(in.mad + MAD_STATUS), 0x800c);
+}
+
+static void the_wrong_m_key_fails_the_write_of_an_smp_of_no_hops(void **state)
+{
+	struct sim_file *asker = krig_agent(1, DIRECTED, 0);
+	struct sim_settings *set = &krig.sim->ports[krig_host(1)].set;
+
+	set->m_key = 5;
+	set->protection = 2;
+	directed_request(UMAD_SM_ATTR_NODE_INFO, (struct dr_path){ 0 });
+	assert_int_equal(krig_write(asker, &out, MAD_SIZE), -EINVAL);
+	krig_run_ms(1000);
+	assert_int_equal(set->violations[SIM_BAD_M_KEY], 1);
+	assert_int_equal(krig_read(asker, &in), -EAGAIN);
+	put64(out.mad + SMP_M_KEY, 5);
+	send_from(asker, &out);
+	assert_int_equal(krig_read(asker, &in), MAD_SIZE);
+}
+
+static void a_manager_gets_no_trap_from_its_own_adapter(void **state)
+{
+	struct sim_file *manager =
+		krig_agent(0, UMAD_CLASS_SUBN_LID_ROUTED, METHOD(UMAD_METHOD_TRAP));
+
+	for (unsigned host = 0; host < 2; host++)
+		assert_int_equal(sim_raise_trap(krig.sim, krig_host(host), 144), 0);
+	krig_run_ms(1000);
+	assert_int_equal(krig.packet_count, 2);
+	assert_int_equal(krig_read(manager, &in), MAD_SIZE);
+	assert_int_equal(be16toh(in.addr.lid), krig_lid(1));
+	assert_int_equal(krig_read(manager, &in), -EAGAIN);
 }
 
 static void a_bad_route_fails_the_write(void **state)
@@ -260,8 +336,12 @@ static void bad_writes_are_refused(void **state)
 {
 	assert_int_equal(krig_write(client, &out, MAD_HEADER_SIZE), -EINVAL);
 	assert_int_equal(krig_write(client, &out, MAD_SIZE + 1), -EINVAL);
-	for (out.agent = 1; out.agent < 64; out.agent += 31)
-		assert_int_equal(krig_write(client, &out, MAD_SIZE), -EINVAL);
+	assert_int_equal(krig_write(client, &out, SA_DATA - 1), -EINVAL);
+	assert_int_equal(krig_write(client, &out, SA_DATA), 0);
+	out.agent = 31;
+	assert_int_equal(krig_write(client, &out, MAD_SIZE), -EIO);
+	out.agent = 32;
+	assert_int_equal(krig_write(client, &out, MAD_SIZE), -EINVAL);
 }
 
 static void the_kernel_overwrites_the_upper_half_of_the_tid(void **state)
@@ -454,13 +534,17 @@ int main(void)
 		TEST(a_method_has_one_owner_on_a_port),
 		TEST(an_smp_is_outstanding_until_its_reply_or_timeout_or_a_link_goes),
 		TEST(an_sa_agent_awaits_16_responses_and_queues_further_requests),
+		TEST(the_limit_on_awaited_responses_follows_the_agents_class),
+		TEST(a_retry_waits_behind_the_queued_requests),
 		TEST(a_file_has_32_agents),
 		TEST(bad_registrations_are_refused),
 		TEST(a_split_device_has_one_qp),
 		TEST(vendor_requests_go_by_oui),
 		TEST(unclaimed_gets_and_sets_are_answered),
 		TEST(an_smp_of_no_hops_is_not_repeated_and_never_times_out),
-		TEST(sminfo_goes_to_the_program_and_node_info_does_not),
+		TEST(only_sminfo_goes_to_the_program),
+		TEST(the_wrong_m_key_fails_the_write_of_an_smp_of_no_hops),
+		TEST(a_manager_gets_no_trap_from_its_own_adapter),
 		TEST(a_bad_route_fails_the_write),
 		TEST(bad_writes_are_refused),
 		TEST(the_kernel_overwrites_the_upper_half_of_the_tid),

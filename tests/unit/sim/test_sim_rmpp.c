@@ -159,7 +159,21 @@ static void a_lost_last_ack_does_not_deliver_twice(void **state)
 	krig_run_ms(20000);
 	expect_table(1000);
 	assert_int_equal(losses, 0);
-	assert_int_equal(krig_read(server, &in), -EAGAIN);
+	/* The request has been answered, so the repeated segments get no ACK. */
+	assert_int_equal(krig_read(server, &in), MAD_HEADER_SIZE);
+	assert_int_equal(in.status, ETIMEDOUT);
+}
+
+static void a_response_that_nobody_awaits_gets_no_ack(void **state)
+{
+	krig_run_ms(30000);
+	assert_int_equal(krig_read(client, &in), MAD_HEADER_SIZE);
+	answer(1000);
+	krig_run_ms(4 * 2000);
+	assert_int_equal(krig.packet_count, 4);
+	expect_packet(3, RMPP_TYPE_DATA, RMPP_ACTIVE | RMPP_FIRST, 1, 5 * 220);
+	assert_int_equal(krig_read(server, &in), MAD_HEADER_SIZE);
+	assert_int_equal(in.status, ETIMEDOUT);
 }
 
 static void without_retries_one_loss_ends_the_transfer(void **state)
@@ -209,10 +223,40 @@ static void a_request_can_use_rmpp_too(void **state)
 	assert_int_equal(krig_read(server, &in), 700);
 	assert_memory_equal(in.mad + SA_DATA, table.mad + SA_DATA, 700 - SA_DATA);
 	expect_packet(krig.packet_count - 1, ACK, RMPP_ACTIVE, 0, 1);
+
+	struct sim_packet last_ack = krig.packets[krig.packet_count - 2];
+
+	krig.packet_count = 0;
+	krig.behind_tap->receive(krig.behind_tap, krig_host(1), &last_ack);
+	krig_run_ms(1);
+	expect_packet(0, ACK, RMPP_ACTIVE, 0, 1);
 	table = in;
 	table.mad[MAD_METHOD] = UMAD_SA_METHOD_GET_MULTI_RESP;
 	answer(500);
 	expect_table(500);
+}
+
+static bool announce_window_of_3(uint32_t port, struct sim_packet *packet)
+{
+	if (packet->mad[RMPP_TYPE] == ACK && !get32(packet->mad + RMPP_SEGMENT))
+		put32(packet->mad + RMPP_WINDOW_END, 3);
+	return true;
+}
+
+static void a_response_starts_with_the_window_that_the_requester_announced(void **state)
+{
+	krig.filter = announce_window_of_3;
+	krig_request(&table, 0, SA, UMAD_SA_METHOD_GET_MULTI, 5);
+	fill(&table);
+	assert_int_equal(krig_write(client, &table, 700), 0);
+	krig_run_ms(10);
+	assert_int_equal(krig_read(server, &table), 700);
+	table.mad[MAD_METHOD] = UMAD_SA_METHOD_GET_MULTI_RESP;
+	krig.packet_count = 0;
+	answer(1000);
+	expect_packet(2, RMPP_TYPE_DATA, RMPP_ACTIVE, 3, 0);
+	expect_packet(3, ACK, RMPP_ACTIVE, 1, 65);
+	expect_table(1000);
 }
 
 static void a_program_may_do_rmpp_itself(void **state)
@@ -270,10 +314,12 @@ int main(void)
 		TEST(a_short_buffer_leaves_the_message_queued),
 		TEST(a_lost_segment_is_resent_after_two_seconds),
 		TEST(a_lost_last_ack_does_not_deliver_twice),
+		TEST(a_response_that_nobody_awaits_gets_no_ack),
 		TEST(without_retries_one_loss_ends_the_transfer),
 		TEST(a_response_in_flight_cannot_be_sent_again),
 		TEST(a_stopped_transfer_makes_no_event),
 		TEST(a_request_can_use_rmpp_too),
+		TEST(a_response_starts_with_the_window_that_the_requester_announced),
 		TEST(a_program_may_do_rmpp_itself),
 		TEST(tables_survive_loss_and_reordering),
 	};
