@@ -1,5 +1,6 @@
 #include "sweep/discover/light_sweep.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "sweep/discover/discover.h"
@@ -40,6 +41,26 @@ static void on_ping(const struct smp_request *request, const struct smp_result *
 		discover_revive(survey, request->subject);
 }
 
+static void on_description(const struct smp_request *request, const struct smp_result *result)
+{
+	struct survey *survey = conclude(request);
+	const struct node *node = fabric_node_of(survey->fabric, request->subject);
+
+	if (result->data &&
+	    memcmp(result->data->description, node->description, NODE_DESCRIPTION_SIZE) != 0)
+		survey_mark(survey, request->subject, STALE_DESCRIPTION);
+}
+
+/* Linux's mlx5 driver discards our own adapter's trap 144 (mlx5_ib_process_mad()). */
+static void poll_own_description(struct light_sweep_pass *pass, uint32_t port)
+{
+	static const struct smp_handler poll = { .done = on_description,
+						 .queue = QUEUE_BACKGROUND };
+
+	survey_send(pass->survey, &poll, pass, port, UMAD_SM_ATTR_NODE_DESC, ZERO_MODIFIER);
+	pass->in_flight++;
+}
+
 static void poll_port(struct light_sweep_pass *pass, uint32_t port)
 {
 	static const struct smp_handler poll = { .done = on_switch_info,
@@ -57,8 +78,11 @@ static void poll_port(struct light_sweep_pass *pass, uint32_t port)
 	/* Discovery may never fall idle, so old read failures are forgotten here too. */
 	if (!entry->health.doubtful && !survey_is_reading(survey, port))
 		entry->reads.failures = entry->reads.contradictions = 0;
-	if (entry->health.mute || !fabric_is_live_end_port(fabric, port) ||
-	    !fabric_is_switch_port(fabric, port))
+	if (entry->health.mute || !fabric_is_live_end_port(fabric, port))
+		return;
+	if (port == fabric->own_port)
+		poll_own_description(pass, port);
+	if (!fabric_is_switch_port(fabric, port))
 		return;
 	if (survey_switch_of(survey, port)->stage != SWITCH_ADMITTED) {
 		survey_switch_of(survey, port)->touched = true;

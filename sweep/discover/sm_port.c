@@ -107,7 +107,8 @@ static bool differs_from_model(const struct survey *survey, const struct port_in
 {
 	struct port_info known = survey_port_info(survey, survey->fabric->own_port);
 
-	return info->state != known.state || info->lid != known.lid || info->sm_lid != known.sm_lid;
+	return info->state != known.state || info->lid != known.lid ||
+	       info->sm_lid != known.sm_lid || info->capabilities != known.capabilities;
 }
 
 static bool names_another_master(const struct survey *survey, const struct port_info *info)

@@ -1,7 +1,8 @@
 /*
- * Watches the SM's own port, by SMPs with no hops. The port is polled, because sysfs can be stale
- * and umad raises no event when the link goes down. Its GUIDInfo and P_Key table are read again
- * when its state changes, and the P_Key table also while it lacks the default key.
+ * Watches the SM's own port, by SMPs with no hops. The port is polled, because sysfs can be stale,
+ * umad raises no event when the link goes down, and Linux's mlx5 driver discards the port's traps.
+ * Its GUIDInfo and P_Key table are read again when its state changes, and the P_Key table also
+ * while it lacks the default key.
  */
 #pragma once
 

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "mad/capabilities.h"
 #include "mad/smp.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -216,7 +217,7 @@ static void a_change_without_a_trap_is_found_by_the_light_sweep(void **state)
 	assert_int_equal(sim_stats(testbed->sim)->represses, 0);
 }
 
-static void every_trap_is_repressed_and_so_sent_once(void **state)
+static void every_trap_is_repressed(void **state)
 {
 	static const unsigned numbers[] = { 128, 129, 130, 131, 144, 145, 256, 257, 258, 259 };
 	struct testbed *testbed = scenario_up(state, "tree:2,4,2", NULL);
@@ -227,11 +228,39 @@ static void every_trap_is_repressed_and_so_sent_once(void **state)
 			0);
 		testbed_run(testbed, SIM_S(5));
 	}
-	assert_int_equal(sim_raise_trap(testbed->sim, testbed->harness->port, 144), 0);
+	assert_int_equal(sim_raise_trap(testbed->sim, scenario_port(testbed, "h00003"), 144), 0);
 	testbed_run(testbed, SIM_S(20));
 	assert_int_equal(sim_stats(testbed->sim)->traps, ARRAY_SIZE(numbers) + 1);
 	assert_int_equal(sim_stats(testbed->sim)->represses, ARRAY_SIZE(numbers) + 1);
 	assert_int_equal(testbed_sets(testbed), 0);
+}
+
+static void a_new_description_of_our_own_adapter_is_found_without_a_trap(void **state)
+{
+	struct testbed *testbed = scenario_up(state, "tree:2,4,2", NULL);
+	uint32_t node = testbed_truth(testbed)->ports[testbed->harness->port].node;
+
+	sim_set_description(testbed->sim, node, "renamed");
+	testbed_run(testbed, SIM_S(6));
+
+	const struct fabric *model = manager_view(testbed->harness->manager)->fabric;
+
+	assert_string_equal((const char *)fabric_node_of(model, model->own_port)->description,
+			    "renamed");
+	assert_int_equal(testbed_sets(testbed), 0);
+}
+
+static void a_new_capability_of_our_own_port_is_found_without_a_trap(void **state)
+{
+	struct testbed *testbed = scenario_up(state, "tree:2,4,2", NULL);
+
+	sim_modify_capabilities(testbed->sim, testbed->harness->port, CAP_DEVICE_MANAGEMENT, 0);
+	testbed_run(testbed, SIM_S(2));
+
+	const struct fabric *model = manager_view(testbed->harness->manager)->fabric;
+
+	assert_true(model->ports[model->own_port].capabilities & CAP_DEVICE_MANAGEMENT);
+	scenario_converge(testbed);
 }
 
 static void a_host_that_reboots_gets_its_lid_back_without_an_lft_write(void **state)
@@ -368,7 +397,9 @@ int main(void)
 		SCENARIO(a_pulled_cable_has_only_its_two_switches_read),
 		SCENARIO(losing_the_cable_under_the_directed_routes_costs_no_timeout),
 		SCENARIO(a_change_without_a_trap_is_found_by_the_light_sweep),
-		SCENARIO(every_trap_is_repressed_and_so_sent_once),
+		SCENARIO(every_trap_is_repressed),
+		SCENARIO(a_new_description_of_our_own_adapter_is_found_without_a_trap),
+		SCENARIO(a_new_capability_of_our_own_port_is_found_without_a_trap),
 		SCENARIO(a_host_that_reboots_gets_its_lid_back_without_an_lft_write),
 		SCENARIO(a_restart_keeps_lids_and_has_hosts_join_again_once),
 		SCENARIO(a_join_writes_only_the_mfts_of_one_branch),
