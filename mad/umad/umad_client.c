@@ -70,6 +70,18 @@ static int address_by_lid(const struct device_port *at, struct mad_address *addr
 	return rc;
 }
 
+/*
+ * Linux gives EINVAL for an invalid first hop, and if the driver fails to serve an SMP of no hops
+ * (handle_outgoing_dr_smp() in core/mad.c).
+ */
+static const char *advice(const uint8_t *request, int cause)
+{
+	if (cause != EINVAL || request[MAD_CLASS] != UMAD_CLASS_SUBN_DIRECTED_ROUTE)
+		return "";
+	return request[SMP_HOP_COUNT] ? "; from an adapter, the first hop is its own port number"
+				      : "; our own port refused the SMP, so the M_Key may be wrong";
+}
+
 static int exchange(const struct mad_client *client, int fd, const struct mad_address *address,
 		    const uint8_t *request, uint8_t *data, struct error *err)
 {
@@ -87,9 +99,7 @@ static int exchange(const struct mad_client *client, int fd, const struct mad_ad
 	if (umad_send(fd, agent, umad.bytes, MAD_SIZE, (int)client->timeout_ms,
 		      (int)client->retries))
 		return error_set(err, -EIO, "cannot send: %s%s", strerror(errno),
-				 errno == EINVAL && request[SMP_HOP_COUNT]
-					 ? "; from an adapter, the first hop is its own port number"
-					 : "");
+				 advice(request, errno));
 	rc = umad_recv(fd, umad.bytes, &length, (int)MIN(wait_ms + BACKSTOP_MS, client->limit_ms));
 	if (rc == -ETIMEDOUT || (rc >= 0 && umad_status(umad.bytes) == ETIMEDOUT))
 		return error_set(err, -ETIMEDOUT, "no answer in %u ms",

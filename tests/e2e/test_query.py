@@ -142,6 +142,9 @@ class Query(unittest.TestCase):
         self.assertEqual(self.texts("set PortInfo 0,1 SMSL=1 --m-key-file key")["Mkey"], "set")
         self.env["WEFT_M_KEY"] = KEY
         self.assertRegex(self.ctl("query PortInfo 0,1").stdout, "^Mkey +set\n")
+        self.ask("set PortInfo 0 Lid=2 SMLid=2 Mkey=@key ProtectBits=2")
+        del self.env["WEFT_M_KEY"]
+        self.fails("query PortInfo 0", 1, "the M_Key may be wrong")
 
     def test_storage_target(self):
         capture = Machine(self).dir / "capture"
