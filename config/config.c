@@ -185,8 +185,8 @@ static struct policy *implied_policy(const struct config *config, struct error *
 }
 
 /*
- * Applies qos.partitions. Changing the policy is allowed here because nothing else refers to it
- * yet. The partitions' multicast groups keep their own SLs.
+ * Applies qos.partitions. A policy is otherwise immutable, but may be changed here because nothing
+ * else refers to it yet. The partitions' multicast groups keep their own SLs.
  */
 static void give_partitions_sls(struct policy *policy, const struct qos *qos)
 {

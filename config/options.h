@@ -43,7 +43,10 @@ struct option_spec {
 	enum option_kind kind;
 	uint32_t min, max;
 	bool needs_restart;
-	/* It is a uint32_t that ports or switches hold, so a change must be written to them. */
+	/*
+	 * Ports or switches hold this setting, so a change must be written to them. The member must
+	 * be a uint32_t.
+	 */
 	bool reaches_ports;
 	const struct option_choice *choices; /* The last one has a NULL word. */
 };

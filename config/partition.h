@@ -39,7 +39,10 @@ int membership_parse(const char *text, enum membership *membership, struct error
  */
 int member_parse(struct member_list *list, const char *word, enum membership membership,
 		 const struct name_map *names, struct error *err);
-/* Returns the kind for one of those keywords or OpenSM's all_cas, and otherwise MEMBER_GUID. */
+/*
+ * Returns the kind for a keyword of member_parse() or for OpenSM's all_cas, and otherwise
+ * MEMBER_GUID.
+ */
 enum member_kind member_kind_of(const char *word);
 /* Returns the text that member_parse() reads back as `member`. The caller frees it. */
 char *member_format(const struct partition_member *member);

@@ -13,7 +13,10 @@ struct reader {
 	const struct config *config;
 	struct policy_builder builder;
 	struct policy_builder_partition *entry;
-	/* Set even without `ipoib`, as the defaults for groups. */
+	/*
+	 * The broadcast group. It is set even without `ipoib`, as it holds the other groups'
+	 * defaults.
+	 */
 	struct partition_group broadcast;
 	enum membership membership;
 };

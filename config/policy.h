@@ -20,7 +20,10 @@ enum {
 	POLICY_MAX_MEMBERS = 1024 * 1024, /* In one file, after patterns are expanded. */
 };
 
-/* The most that policy_keys() lists: two for each partition, including an implied default one. */
+/*
+ * The most P_Keys that policy_keys() can list: a full and a limited one for each partition,
+ * including an implied default partition.
+ */
 enum { MAX_GRANTED_KEYS = 2 * (POLICY_MAX_PARTITIONS + 1) };
 
 enum membership { MEMBER_NONE, MEMBER_LIMITED, MEMBER_FULL, MEMBER_BOTH };
@@ -32,8 +35,7 @@ static inline enum membership membership_of_key(uint16_t key)
 	return key & PKEY_FULL ? MEMBER_FULL : MEMBER_LIMITED;
 }
 
-/* MEMBER_FULL is not less than MEMBER_BOTH, because a full key allows all that a limited key does.
- */
+/* MEMBER_FULL is not less than MEMBER_BOTH, as a full key allows all that a limited key does. */
 static inline bool membership_is_less(enum membership a, enum membership b)
 {
 	return a < b && a < MEMBER_FULL;
@@ -91,8 +93,8 @@ struct policy {
 	 */
 	bool is_defined;
 	/*
-	 * Only with !is_defined: another SM may have defined partitions, so the ports' P_Key tables
-	 * must be read before the subnet is treated as having none.
+	 * Used only if `is_defined` is false. If true, another SM may have defined partitions, so
+	 * the ports' P_Key tables must be read before the subnet is treated as having none.
 	 */
 	bool must_check_ports;
 	struct policy_index *index;
@@ -125,8 +127,8 @@ bool policy_grants(const struct policy *policy, const struct policy_subject *sub
 /*
  * Lists the P_Keys that the port should hold, with their membership bits. The key for index 0 comes
  * first, and MEMBER_BOTH gives two keys. Every port is at least a limited member of the default
- * partition, and the SM's own port is a full member. Writes at most `room` keys, and returns the
- * total. The time taken depends on that total, and not on the size of the policy.
+ * partition, and the SM's own port is a full member of it. Writes at most `room` keys, and returns
+ * the total. The time taken depends on that total, and not on the size of the policy.
  */
 size_t policy_keys(const struct policy *policy, const struct policy_subject *subject,
 		   uint16_t *keys, size_t room);

@@ -268,8 +268,8 @@ void qos_yaml_print_briefly(const struct qos *qos, const struct qos_port *common
 	struct qos_port initial = default_port();
 
 	/*
-	 * An empty subsection would not load, so an impossible SL2VL makes sure that one is
-	 * printed.
+	 * An empty `default` subsection would not load. Comparing with an impossible SL2VL table
+	 * makes sure that at least sl2vl is printed.
 	 */
 	memset(initial.sl2vl, UINT8_MAX, sizeof(initial.sl2vl));
 	fputs("qos:\n", out);

@@ -13,7 +13,10 @@
 #include "util/alloc.h"
 
 enum { MAX_TIMEOUT_SECONDS = 86400 };
-/* The daemon gives a command up after 600 s and says so, which tells more than our own timeout. */
+/*
+ * The timeout for commands that wait for the fabric. It is longer than the daemon's own limit of
+ * 600 s, because the daemon's error says more than ours could.
+ */
 enum { WAITING_TIMEOUT_SECONDS = 630 };
 enum { WORD = 1, OPTION_SOCKET = 256, OPTION_JSON, OPTION_TIMEOUT, OPTION_VERSION, OPTION_OWN };
 
@@ -127,7 +130,8 @@ static int parse(struct command_line *line, int argc, char **argv, struct error 
 	list_known(line);
 	optind = 0; /* With glibc, 0 resets getopt's state. */
 	/*
-	 * The leading "-" makes getopt return other words in place, so options may come anywhere.
+	 * The leading "-" makes getopt return each non-option as WORD, so options may come
+	 * anywhere.
 	 */
 	for (int at = 1, option; (option = getopt_long(argc, argv, "-:h", line->known, NULL)) != -1;
 	     at = optind)
@@ -163,7 +167,7 @@ static int check_arguments(const struct invocation *invocation, struct error *er
 	return command->check ? command->check(invocation, err) : 0;
 }
 
-/* Finds which of the daemon's commands is meant, and names its arguments. */
+/* Finds which of the daemon's commands is meant, and turns the words into named arguments. */
 static int make_request(struct invocation *invocation, struct error *err)
 {
 	char *const *words = invocation->args;

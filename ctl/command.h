@@ -20,7 +20,7 @@ struct invocation {
 	struct given_option *options; /* The command's own options, in the order given. */
 	size_t option_count;
 
-	/* If the command is forwarded: which of the daemon's it means, and its named arguments. */
+	/* For a forwarded command: its row in command_table[], and its named arguments. */
 	const struct command_spec *request;
 	json_t *request_args;
 };
@@ -31,8 +31,9 @@ struct command {
 	const char *args, *summary;
 	const char *details; /* Further lines for --help; may be NULL. */
 	/*
-	 * Long options that weftctl itself acts on, ending in NULL; may be NULL. "name=" takes a
-	 * value, and then must do so in every command that has an option of that name.
+	 * Long options that weftctl itself acts on, ending in NULL; may be NULL. "name=" is an
+	 * option that takes a value. All commands share one getopt table, so they must agree on
+	 * whether an option takes a value.
 	 */
 	const char *const *options;
 	size_t min_args, max_args;
@@ -49,10 +50,11 @@ struct command {
 	json_t *(*answer)(const struct invocation *invocation);
 	/* Prints an answer for people. It is not called for an error, or with --json. */
 	void (*show)(FILE *out, const json_t *answer);
-	/* Optional. Returns the exit status for an answer that is not an error; the default is 0.
-	 */
+	/* Optional. Returns the exit status for an answer that is not an error; by default 0. */
 	int (*verdict)(const json_t *answer);
-	/* Replaces the last three, for output that streams or is not JSON. Returns the exit status.
+	/*
+	 * Replaces `answer`, `show` and `verdict`, for output that streams or is not JSON. Returns
+	 * the exit status.
 	 */
 	int (*run)(const struct invocation *invocation);
 	/* Optional. Prints wrong usage in the command's own format, and returns the exit status. */
@@ -67,11 +69,11 @@ const char *invocation_value(const struct invocation *invocation, const char *op
 
 /* Sends the request that the command line of a forwarded command means. */
 json_t *invocation_forward(const struct invocation *invocation);
-/* Sends any request. Takes over `args`, an object of named arguments or NULL. */
+/* Sends any request. Takes ownership of `args`, an object of named arguments or NULL. */
 json_t *invocation_ask(const struct invocation *invocation, const char *command, json_t *args);
 
 /*
  * Prints the error's text on standard error and, with --json, the whole error on standard output.
- * Takes `error` over, and returns CLI_FAILED.
+ * Takes ownership of `error`, and returns CLI_FAILED.
  */
 int invocation_fail(const struct invocation *invocation, json_t *error);

@@ -13,9 +13,9 @@
 
 #include "util/alloc.h"
 
-/* `links` on the largest subnet takes about a tenth of this. */
+/* The answer to `weftctl links` on the largest subnet takes about a tenth of this limit. */
 enum { MAX_ANSWER_MIB = 512 };
-/* For what comes before the list in a streamed answer. The longest error fits. */
+/* The limit on the part of a streamed answer that precedes its list. The longest error fits. */
 enum { MAX_HEAD_BYTES = 16 * 1024 };
 
 struct connection {
@@ -151,7 +151,10 @@ static size_t receive(void *buffer, size_t size, void *arg)
 	return got;
 }
 
-/* Takes over what jansson has parsed, and returns it if it is an object, or else an error. */
+/*
+ * Takes ownership of `answer`. Returns it if it is an object and the connection has not failed, and
+ * otherwise returns an error.
+ */
 static json_t *checked(const struct connection *connection, json_t *answer, const json_error_t *why)
 {
 	struct error err;

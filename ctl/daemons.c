@@ -134,8 +134,8 @@ static int keep_those_on(struct daemons *daemons, const char *port, struct error
 	error_format(err, "no daemon is running on port %s", port);
 	daemons_append_choices(daemons, err);
 	/*
-	 * The daemon without an instance name may be on that port, so report that it did not
-	 * answer.
+	 * A daemon that has no instance name and did not answer may be the one on that port, so
+	 * report its error instead.
 	 */
 	for (size_t i = 0; i < daemons->count; i++)
 		if (!daemons->list[i].instance && field(daemons->list[i].status, "error"))

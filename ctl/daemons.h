@@ -14,7 +14,7 @@ struct daemon_wish {
 
 struct daemon {
 	char *socket;
-	char *instance; /* The port in the instance's name, or NULL for a plain daemon. */
+	char *instance; /* The PORT of weftd@PORT.sock, or NULL for any other socket. */
 	json_t *status; /* NULL until daemons_status() has asked for it. */
 };
 
@@ -35,12 +35,12 @@ int daemons_find(struct daemons *daemons, const struct daemon_wish *wish, unsign
 void daemons_release(struct daemons *daemons);
 /*
  * Returns the daemon's status, which is requested only the first time. The result is borrowed, and
- * never NULL: if the daemon did not answer, it has only the field "error".
+ * never NULL: if the daemon did not answer, it is an error (see errors.h).
  */
 json_t *daemons_status(struct daemons *daemons, size_t index);
 /*
- * Returns the name by which --port selects the daemon, or NULL for a plain daemon that has no port.
- * The string is borrowed.
+ * Returns the name by which --port selects the daemon, or NULL for a daemon that has no instance
+ * name and reports no port. The string is borrowed.
  */
 const char *daemons_port(struct daemons *daemons, size_t index);
 /* Appends to `err` the option that would select each of the daemons. */

@@ -8,7 +8,7 @@
 
 /* A {"name", "guid", "port"} object as a user would type it: `leaf3:19`, or `leaf3` for port 0. */
 struct cell format_place(const json_t *place);
-/* The same with its GUID: `leaf3:19 (0x0002c90300000010)`. */
+/* A place with its GUID, as `leaf3:19 (0x0002c90300000010)`. Port 0 is shown too. */
 struct cell format_place_guid(const json_t *place);
 struct cell format_gbps(const json_t *rate_mbps);
 

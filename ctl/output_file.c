@@ -5,7 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-/* An error in JSON must not follow a trace or a backup on the same stream. */
+/*
+ * If the file is standard output, the error is not printed as JSON, as it would corrupt the trace
+ * or backup there.
+ */
 int output_file_fail(const struct invocation *invocation, json_t *error)
 {
 	struct invocation plain = *invocation;

@@ -42,5 +42,8 @@ static inline struct cell cell_at(const json_t *object, const char *path)
 
 /* Prints a string of any length, escaping what is not printable ASCII. */
 void text_print(FILE *out, const char *text);
-/* The last of `columns` has no heading. If there are no rows, `if_empty` is printed instead. */
+/*
+ * `columns` ends with an entry whose heading is NULL. If there are no rows, `if_empty` is printed
+ * instead.
+ */
 void table_print(FILE *out, const struct column *columns, const json_t *rows, const char *if_empty);

@@ -17,7 +17,7 @@ struct autosave {
 	enum store_subject subject;
 	const char *what; /* Completes "... are not being saved". */
 	struct store_write *(*collect)(struct autosave *autosave);
-	/* Called after each write, when `is_failing` has been set. May be NULL. */
+	/* Called after each write, once `is_failing` shows its outcome. May be NULL. */
 	void (*ended)(struct autosave *autosave);
 
 	bool is_due; /* The owner sets this after each change. */

@@ -10,9 +10,9 @@
 #include "util/problems.h"
 
 /*
- * There are four topics: links and switches, problems, repairs, and the daemon. Each topic may
- * record a burst of events, and regains one event every few seconds. Each single link, switch or
- * problem has a smaller limit of its own.
+ * There are four topics: links and switches, problems, repairs, and the daemon. Each topic has a
+ * token bucket: it may record a burst of events, and then one event every few seconds. Each single
+ * link, switch or problem has a smaller limit of its own.
  */
 enum {
 	EVENT_LOG_BURST = 15000,

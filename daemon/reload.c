@@ -58,7 +58,10 @@ static void end_reload(void *owner, const struct error *refusal)
 		reloader_request(reloader);
 }
 
-/* Runs on a worker. Only a reload replaces the running configuration, so that is safe to read. */
+/*
+ * Runs on a worker. Only a reload replaces the running configuration, so the worker can safely read
+ * it.
+ */
 static void read_files(struct sm_job *job)
 {
 	struct reloader *reloader = CONTAINER_OF(job, struct reloader, job);

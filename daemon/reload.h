@@ -19,7 +19,7 @@ struct reloader {
 
 	struct sm_job job;
 	bool is_running, is_wanted_again;
-	bool is_stopped; /* The owner sets this at exit, so that the files are read to no effect. */
+	bool is_stopped; /* The owner sets this at exit, so that a reload under way is dropped. */
 	struct config *next; /* What the files say; NULL if they were refused. */
 	struct error refusal;
 };

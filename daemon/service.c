@@ -32,7 +32,7 @@
  * fabric to become quiet.
  */
 enum { ONCE_PATIENCE_S = 5, ONCE_UNREST_S = 60 };
-/* A repair that is running at that moment gets this much longer. */
+/* --once waits this much longer if routes are still being repaired after ONCE_UNREST_S. */
 enum { ONCE_REPAIR_S = 10 };
 /*
  * How long a stop waits for the handover. After that, the standby notices that our port has cleared
@@ -163,8 +163,8 @@ static void end_once(struct service *service, const struct sweep_status *status)
 }
 
 /*
- * A stop waits for this, so that a change made by SIGHUP is as durable as one that weftctl
- * confirmed.
+ * Whether the last change has been stored and copied to the standbys. A stop waits for that, so
+ * that a change made by SIGHUP is as durable as one that weftctl confirmed.
  */
 static bool is_settled(const struct service *service)
 {

@@ -18,8 +18,9 @@ struct used_state {
 /* What the host's state directories hold for one port. */
 struct matches {
 	struct used_state current; /* The lookup's directory. */
-	struct used_state by_guid[2], by_name[2]; /* A second match is probably a copy. */
-	struct used_state abandoned; /* Its port is not on this host. */
+	/* Directories marked with the port's GUID, or its name. A second is probably a copy. */
+	struct used_state by_guid[2], by_name[2];
+	struct used_state abandoned; /* A directory whose port is not on this host. */
 };
 
 struct port_mark port_mark_of(const struct port_choice *choice)
@@ -78,14 +79,20 @@ static int refuse_other_port(const struct used_state *state, const char *name, s
 			 state->path);
 }
 
-/* `state` is a pair of matches. */
+/*
+ * Switches the lookup to state[0] and returns -ESTALE. Returns -EEXIST if another directory, such
+ * as state[1], also holds state for the port.
+ */
 static int change_to(struct state_lookup *lookup, const struct matches *found,
 		     const struct used_state *state, struct error *err)
 {
 	const char *rival = state[1].mark.guid ? state[1].path : NULL;
 	char draft[PATH_MAX + sizeof(".new")];
 
-	/* Release 0.1.0 moved a plain daemon's files to an instance by way of this directory. */
+	/*
+	 * Release 0.1.0 moved a plain daemon's files to an instance by way of DIRECTORY.new. If
+	 * that exists, the move was interrupted.
+	 */
 	snprintf(draft, sizeof(draft), "%s.new", lookup->directory);
 	if (!access(draft, F_OK))
 		return error_set(err, -EEXIST,
@@ -120,7 +127,7 @@ static int check_empty_start(const struct state_lookup *lookup, const struct mat
 				 lookup->root, lookup->directory, port->name);
 	if (!abandoned->mark.guid || database_has_lids(lookup->directory))
 		return 0;
-	/* The other adapter may only be slow to appear, so this is a wait and no refusal. */
+	/* The other adapter may only be slow to appear, so return -ENODEV to make weftd wait. */
 	return error_set(err, -ENODEV,
 			 "port %s has no state, and %s holds that of %s, which is absent. If %s "
 			 "replaces it, write \"%s 0x%016" PRIx64 "\" into %s/" PORT_MARK_FILE
@@ -145,8 +152,9 @@ static int find_state(struct state_lookup *lookup, const struct port_mark *port,
 	if (!former->mark.guid)
 		return check_empty_start(lookup, &found, port, err);
 	/*
-	 * A new port inherits the state of a former one that is gone: its adapter was replaced.
-	 * Otherwise devices were renumbered, and settings that go by name may be another subnet's.
+	 * If the former port is gone, its adapter was replaced, and a new port inherits its state.
+	 * Otherwise the devices were renumbered, and settings chosen by port name may be meant for
+	 * another subnet, so refuse.
 	 */
 	if (own->mark.guid || (port->guid && find_port(former->mark.guid).guid))
 		return refuse_other_port(former, port->name, err);
@@ -160,8 +168,8 @@ int state_lookup_run(struct state_lookup *lookup, struct port_wish wish, struct 
 	size_t length = strlen(wish.name);
 
 	/*
-	 * Devices appear and links train in any order, so where the configuration leaves the choice
-	 * of a port open, the state makes it.
+	 * Devices appear and links train in any order, so if the configuration does not name one
+	 * exact port, choose the port that the stored state belongs to.
 	 */
 	if (!length && !wish.guid)
 		wish.guid = mark.guid;

@@ -67,8 +67,8 @@ static struct config *load(const struct flags *flags, struct error *err)
 }
 
 /*
- * Loads the files again inside the service's sandbox. If they failed only there, a restart would
- * leave the subnet without an SM.
+ * Loads the files again inside the service's sandbox. Files that load only outside it would make a
+ * restart fail, and leave the subnet without an SM.
  */
 static int check_in_sandbox(const struct flags *flags, const struct config *outside,
 			    struct error *err)

@@ -181,7 +181,7 @@ uint64_t attribute_field_get(const struct attribute_field *field, const uint8_t 
 	return value;
 }
 
-/* libibmad gives each bit of a capability mask an indented line. */
+/* libibmad prints each bit of a capability mask on a line of its own; this joins the lines. */
 static void word_by_libibmad(enum MAD_FIELDS known, const uint8_t *data, struct field_words *words)
 {
 	struct field_words lines;

@@ -31,7 +31,7 @@ struct field_words attribute_field_words(const struct attribute_field *field, co
 
 /* Turns what a Get returned into a Set that changes nothing. */
 void attribute_prepare_set(const struct field_list *list, uint8_t *data);
-/* Makes that Set write `value`, or clear the counter. */
+/* Changes such a Set so that it writes `value` to the field or, for a counter, clears it. */
 void attribute_assign(const struct attribute_field *field, uint8_t *data, uint64_t value);
 /* Zeroes the M_Key or Q_Key that the Notice of a key violation quotes. */
 void notice_blank_key(uint8_t *notice);

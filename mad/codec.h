@@ -1,7 +1,8 @@
 /*
  * The wire half of a dialect (sweep/dialect.h): how its management packets and attributes are laid
  * out, and how large they are. The request window and the sweep reach the wire only through this
- * table. No function keeps state, and each checks the length of the bytes that it is given.
+ * table. No function keeps state. parse_smp(), parse_pma() and decode() check the length of their
+ * input; the others do not.
  */
 #pragma once
 
@@ -25,9 +26,9 @@ struct smp {
 	struct encoded data;
 };
 
-/* Who in the manager a received packet is for. */
+/* The kind of a received packet, which decides the part of the manager that handles it. */
 enum mad_kind {
-	MAD_IGNORED, /* Another base version or class, or a response that we sent. */
+	MAD_IGNORED, /* Another base version or class, or an SMP that nothing waits for. */
 	MAD_SMP_REQUEST,
 	MAD_SMP_REPLY, /* Or one of our directed-route requests, returned unanswered. */
 	MAD_PERFORMANCE,
@@ -69,7 +70,7 @@ struct codec {
 	/* The largest number of data VLs that a port can be set to, up to `most`; at least 1. */
 	unsigned (*fit_vls)(unsigned most);
 
-	/* Any packet. */
+	/* These two accept a MAD of any class. */
 	enum mad_kind (*classify)(const struct mad_packet *packet);
 	uint32_t (*tid_of)(const struct mad_packet *packet);
 
@@ -80,7 +81,7 @@ struct codec {
 	size_t (*build_response)(uint8_t *mad, const struct mad_packet *request, uint16_t status,
 				 struct encoded data);
 	size_t (*build_trap_repress)(uint8_t *mad, const struct mad_packet *trap, uint64_t m_key);
-	/* False if the bytes are too few, or of another base version. */
+	/* Returns false if the MAD is too short, or has another base version. */
 	bool (*parse_smp)(const uint8_t *mad, size_t length, struct smp *smp);
 	/* Whether a parsed reply is for the attribute, modifier and route of our request. */
 	bool (*answers)(const uint8_t *reply, const uint8_t *request);
@@ -95,7 +96,7 @@ struct codec {
 	struct encoded (*encode)(uint16_t attribute, const union smp_data *data, uint8_t *to);
 	/* Decodes the port_info.as_read of an earlier reply. */
 	void (*decode_port_info)(const uint8_t *as_read, struct port_info *info);
-	/* The same for the M_Key alone, which every SMP needs. */
+	/* Decodes only the M_Key, which is cheaper and is needed for every SMP. */
 	uint64_t (*decode_m_key)(const uint8_t *as_read);
 	/* Copies a PortInfo for a PortInfoRecord, without M_Key and ClientReregister. */
 	void (*show_port_info)(const uint8_t *as_read, uint8_t *to);
@@ -103,7 +104,10 @@ struct codec {
 	/* Performance management. */
 	const uint8_t *counter_bits; /* The width of each counter in PortCounters. */
 	size_t (*build_pma)(uint8_t *mad, const struct pma_request *request);
-	/* False if the packet is no whole response. One about another attribute is a refusal. */
+	/*
+	 * Returns false if the packet is not a complete GetResp. A response about another attribute
+	 * counts as PMA_REFUSED.
+	 */
 	bool (*parse_pma)(const struct mad_packet *packet, enum pma_attribute asked,
 			  struct pma_reply *reply);
 };

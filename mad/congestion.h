@@ -8,7 +8,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* How likely a try is to keep its place in the window until it times out. */
+/*
+ * How likely a try (one transmission of a request) is to go unanswered, and so hold its place in
+ * the window until it times out.
+ */
 enum risk {
 	RISK_LOW, /* A switch that answers. */
 	RISK_SOME, /* A host that answers, or an unidentified node. */
@@ -31,11 +34,14 @@ struct congestion {
 	uint64_t shrunk_us;
 };
 
-/* `congestion` may be zeroed, as it is before the first call. */
+/* Sets max_smps. It also initializes a zeroed `congestion`. */
 void congestion_set_limit(struct congestion *congestion, uint32_t max_smps);
 /* Whether max_smps, and the share of that risk, allow one more try. */
 bool congestion_has_room(const struct congestion *congestion, enum risk risk);
-/* A request was answered without loss. */
+/* Grows the window. Call it when a request is answered without loss. */
 void congestion_widen(struct congestion *congestion);
-/* A retry that left at `sent_us` was answered, so an earlier try was lost. */
+/*
+ * Halves the window. Call it when a retry, sent at `sent_us`, is answered, since that shows that an
+ * earlier try was lost.
+ */
 void congestion_narrow(struct congestion *congestion, uint64_t sent_us, uint64_t now_us);

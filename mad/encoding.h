@@ -7,12 +7,12 @@
 #include <stdint.h>
 
 unsigned mtu_from_code(unsigned code);
-/* The code of the largest MTU within `bytes`, and at least that of 256 bytes. */
+/* The code of the largest MTU that does not exceed `bytes`, or else the code of 256 bytes. */
 unsigned mtu_to_code(unsigned bytes);
 
 /* Rates are payload in Mb/s, as in the fabric model: code 7, "40 Gb/s", is 32,000. */
 uint32_t rate_from_code(unsigned code);
-/* The code of the fastest rate within `rate_mbps`, and at least that of 2.5 Gb/s. */
+/* The code of the fastest rate that does not exceed `rate_mbps`, or else that of 2.5 Gb/s. */
 unsigned rate_to_code(uint32_t rate_mbps);
 
 unsigned width_from_code(unsigned width);

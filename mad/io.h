@@ -40,7 +40,7 @@ struct mad_packet {
 
 struct sm_job {
 	void (*work)(struct sm_job *job); /* On a worker; may touch only what the job holds. */
-	void (*done)(struct sm_job *job); /* On the loop, later. */
+	void (*done)(struct sm_job *job); /* Runs on the event loop, after `work`. */
 	atomic_bool cancelled; /* The result is no longer wanted, so `work` may return early. */
 	/* The job runs on a worker of its own, so that it cannot delay a repair. */
 	bool background;
@@ -49,7 +49,10 @@ struct sm_job {
 struct sm_io {
 	/* A monotonic clock. */
 	uint64_t (*now_us)(struct sm_io *io);
-	/* The class selects QP0 or QP1. Returns 0 or a negative errno, and never calls back. */
+	/*
+	 * The MAD's management class selects QP0 or QP1. Returns 0 or a negative errno, and never
+	 * calls back into the manager.
+	 */
 	int (*send)(struct sm_io *io, const struct mad_packet *packet);
 	/*
 	 * Both `work` and `done` are always called, before the job's owner is destroyed. Each

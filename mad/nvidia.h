@@ -10,7 +10,7 @@
 /* GeneralInfo: bits in the first word of the capability mask. */
 enum { GENERAL_PRIVATE_LFT = 0x1, GENERAL_AR = 0x2, GENERAL_VIRTUALIZATION = 0x8000 };
 
-/* ARInfo: two byte offsets, each followed by the bits there that mean "on". */
+/* ARInfo: each enum has a byte offset, and then the bits of that byte that mean "on". */
 enum { AR_MODES = 3, AR_ON = 0x01, AR_FAULT_RECOVERY_ON = 0x10, AR_NOTIFICATIONS_ON = 0x20 };
 enum { AR_MORE_MODES = 22, AR_PFRN_ON = 0x10, AR_HASHING_ON = 0x40 | 0x80 };
 /* PrivateLFTInfo: the offset of the active mode, which is 0 while private LFTs are off. */

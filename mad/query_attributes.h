@@ -20,7 +20,10 @@ enum field_access {
 	ACCESS_CLEAR, /* A counter: a Set that selects it clears it. */
 };
 
-/* A run of libibmad's fields, from `first` to before `end`; or one that libibmad lacks. */
+/*
+ * Either a range of libibmad's fields, from `first` up to but excluding `end`; or, if `name` is
+ * set, one field that libibmad lacks.
+ */
 struct field_spec {
 	const char *name;
 	unsigned offset, bits; /* Bit 0 is the top bit of the first byte. */

@@ -19,7 +19,10 @@ struct question {
 	uint64_t m_key; /* Sent only in an SMP. */
 };
 
-/* `data` has ATTRIBUTE_SIZE bytes. A route that starts at a LID returns to `own_lid`. */
+/*
+ * `data` has ATTRIBUTE_SIZE bytes. `own_lid` is the DrSLID of an SMP that is LID-routed first and
+ * directed afterwards.
+ */
 void question_build(const struct question *question, const uint8_t *data, uint32_t tid,
 		    uint16_t own_lid, uint8_t mad[MAD_SIZE]);
 /* Returns 0; -EBADMSG if `reply` answers something else; or -EREMOTEIO for a MAD status. */

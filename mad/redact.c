@@ -41,7 +41,10 @@ static void redact_smp(uint8_t *mad)
 		memset(mad + SMP_DATA, 0, SMP_DATA_SIZE);
 }
 
-/* The sender states the distance between records, and may be wrong, so only the first is kept. */
+/*
+ * Only the first record is kept. The keys in later ones could be found only through the sender's
+ * AttributeOffset, which may be wrong.
+ */
 static void redact_record(uint8_t *mad, size_t record_size, size_t key, size_t key_size)
 {
 	memset(mad + SA_DATA + key, 0, key_size);

@@ -1,8 +1,8 @@
 /*
- * The requests that wait in the request window. Each target has a backlog for each enum smp_queue.
- * A backlog whose target could take another request is on a ready list, one for each queue and
- * risk, and the window serves those lists round robin. A target without requests costs only its
- * struct target.
+ * The requests that wait in the request window. Each target (an agent that answers SMPs) has a
+ * backlog for each enum smp_queue. A backlog whose target could take another request is on a ready
+ * list, one for each queue and risk, and the window serves those lists round robin. A target
+ * without requests costs only its struct target.
  */
 #pragma once
 
@@ -70,7 +70,10 @@ void queues_complete(struct request_queues *queues, struct agent *agent,
 		     const struct smp_request *request, const struct smp_result *result);
 /* Drops a reference, and frees the agent with the last. */
 void queues_put_agent(struct request_queues *queues, struct agent *agent);
-/* Ends the queued requests that take the same route as `like`; with NULL, all of them. */
+/*
+ * Ends the backlog's queued requests that have the same route as `like`, or all of them if `like`
+ * is NULL.
+ */
 void queues_fail(struct request_queues *queues, struct backlog *backlog,
 		 const struct smp_request *like, enum smp_outcome outcome);
 

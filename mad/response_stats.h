@@ -13,7 +13,10 @@ enum { REPLY_TIME_BUCKETS = 32 };
 struct target_stats {
 	/* The bit length of the last reply's time in microseconds; 0 before the first reply. */
 	uint8_t reply_time;
-	/* First tries wait as long as this retry would, because the target has needed that. */
+	/*
+	 * A first try gets the timeout of the retry with this number, because the target has
+	 * recently needed that long.
+	 */
 	uint8_t timeout_level;
 	bool silent;
 	uint8_t lost_requests; /* Requests that failed with all their retries; up to 2. */
@@ -30,7 +33,10 @@ struct response_stats {
 /* A try that left at `sent_us` has timed out. Tries that were in flight together count as one. */
 void response_stats_count_loss(struct target_stats *target, uint64_t sent_us, uint64_t now_us);
 void response_stats_count_reply(struct target_stats *target, uint64_t now_us);
-/* The reply came `took_us` after the last try, which followed so many retries. */
+/*
+ * The reply came `took_us` after the last try, which was retry number `retries` (0 for a first
+ * try).
+ */
 void response_stats_time_reply(struct response_stats *all, struct target_stats *target,
 			       uint64_t took_us, unsigned retries, uint64_t timeout_us);
 /* Forgets the target's reply time and losses. */

@@ -28,7 +28,10 @@ static const struct sa_field path_fields[] = {
 	/* srp_daemon sets RawTraffic when it asks for its own LID (rdma-core, srp_daemon.c). */
 	[PATH_RAW_TRAFFIC] = { "RawTraffic", AT(44, 0), 1, SA_FIELD_IGNORED },
 	[PATH_FLOW_LABEL] = { "FlowLabel", AT(44, 4), 20, SA_FIELD_HINT },
-	/* Never repeated: Linux adds a GRH to a path whose HopLimit is not 0 (sa_query.c). */
+	/*
+	 * Never copied into the answer: Linux adds a GRH to a path whose HopLimit is not 0
+	 * (sa_query.c).
+	 */
 	[PATH_HOP_LIMIT] = { "HopLimit", AT(47, 0), 8, SA_FIELD_IGNORED },
 	[PATH_TRAFFIC_CLASS] = { "TClass", AT(48, 0), 8, SA_FIELD_HINT },
 	[PATH_REVERSIBLE] = { "Reversible", AT(49, 0), 1, SA_FIELD_FLAG },

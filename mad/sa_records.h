@@ -40,11 +40,15 @@ enum sa_status {
 
 /* How a field of a request is matched against a record. */
 enum sa_field_kind {
-	SA_FIELD_IGNORED, /* Not matched: it is reserved, a selector, or no property of a record. */
+	/* Not matched: a reserved field, a selector, or a mere request parameter. */
+	SA_FIELD_IGNORED,
 	SA_FIELD_HINT, /* Not matched, but repeated in the answer. */
 	SA_FIELD_EXACT,
-	SA_FIELD_FLAG, /* 1 demands 1, and 0 accepts either. */
-	/* Equal; or, with bit 31 of the modifier, the record has at least these bits. */
+	SA_FIELD_FLAG, /* A 1 in the request matches only 1, and a 0 matches either. */
+	/*
+	 * Must be equal. If bit 31 of the AttributeModifier is set, the record need only have all
+	 * the bits of the request.
+	 */
 	SA_FIELD_BITS,
 	SA_FIELD_TEXT, /* Equal up to the first NUL. */
 	SA_FIELD_PKEY, /* The same partition, whatever the membership bit. */

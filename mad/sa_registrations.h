@@ -13,7 +13,7 @@ enum service_field {
 	SERVICE_LEASE = 4,
 	SERVICE_KEY,
 	SERVICE_NAME,
-	SERVICE_DATA8, /* 16 of them, then 8 of 16 bits, 4 of 32 and 2 of 64. */
+	SERVICE_DATA8, /* 16 fields of 8 bits; then come 8 of 16 bits, 4 of 32 and 2 of 64. */
 	SERVICE_DATA16 = SERVICE_DATA8 + 16,
 	SERVICE_DATA32 = SERVICE_DATA16 + 8,
 	SERVICE_DATA64 = SERVICE_DATA32 + 4,

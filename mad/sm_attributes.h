@@ -144,8 +144,9 @@ struct port_info {
 };
 
 /*
- * Turns a PortInfo that was read into a Set that changes nothing. An agent refuses the states that
- * it reports, such as Init or LinkUp (Linux, qib_mad.c), and echoes ClientReregister.
+ * Turns a PortInfo that was read into a Set that changes nothing. An agent refuses a Set of some
+ * states that it reports, such as Init or LinkUp (Linux, qib_mad.c). It also echoes
+ * ClientReregister, which must not be sent again.
  */
 static inline void port_info_clear_commands(struct port_info *info)
 {
@@ -211,12 +212,16 @@ union smp_data {
 	/* NVIDIA's attributes; see mad/nvidia_devices.h. */
 	struct general_info general_info;
 	struct extended_port_info extended_port_info;
-	unsigned adaptive_features; /* ARInfo, PrivateLFTInfo: enum adaptive_feature, those on. */
+	/* ARInfo, PrivateLFTInfo: the enum adaptive_feature bits that are on. */
+	unsigned adaptive_features;
 	uint16_t vport_top; /* VirtualizationInfo: the highest index; 0 if virtualization is off. */
 	uint8_t vport_states[VPORTS_PER_BLOCK]; /* enum port_state */
 };
 
-/* Mask number `index` of a bit set that is a row of masks with `ports` bits. `ports` divides 64. */
+/*
+ * Returns port mask number `index` from `words`, which holds consecutive masks of `ports` bits
+ * each. `ports` must divide 64.
+ */
 static inline uint64_t mft_mask_get(const uint64_t *words, unsigned ports, unsigned index)
 {
 	assert(ports > 0);

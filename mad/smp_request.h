@@ -18,7 +18,7 @@ struct smp_result {
 	const union smp_data *sent; /* The data of a Set's last try; NULL if there was none. */
 	bool was_sent; /* At least one try of the Get or Set has left. */
 	uint64_t echoed_m_key; /* In the answer's header. */
-	bool detached; /* By window_detach(), while it was under way. */
+	bool detached; /* window_detach() was called while the request was under way. */
 };
 
 /*

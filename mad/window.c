@@ -12,7 +12,7 @@
 enum {
 	/* Requests that are outstanding or await a retry. Their index is the TID's low bits. */
 	TRANSACTIONS = 512,
-	SPARE_TRANSACTIONS = 64, /* Reserved for switches that answer. */
+	SPARE_TRANSACTIONS = 64, /* Of those, this many are reserved for switches that answer. */
 	LONG_TIMEOUT_MS = 1000,
 };
 
@@ -105,7 +105,7 @@ static void note_loss(struct window *window, const struct transaction *transacti
 	if (transaction->request.target_kind == TARGET_UNKNOWN ||
 	    transaction->request.handler->optional)
 		return;
-	/* An SM answers SMInfo, and that program may hang while the port's agent works. */
+	/* SMInfo is answered by an SM process, which may hang while the port's agent works. */
 	if (transaction->request.attribute != UMAD_SM_ATTR_SM_INFO)
 		response_stats_count_loss(&target->stats, transaction->sent_us, now_of(window));
 	target->stats.silent = true;
@@ -609,7 +609,7 @@ uint64_t window_run(struct window *window)
 	return deadline;
 }
 
-/* Returns false, and does nothing, if the packet is no valid reply to the request. */
+/* Returns false, and does nothing, if the packet is not a valid reply to the request. */
 static bool take_reply(struct window *window, struct transaction *transaction,
 		       const struct mad_packet *packet)
 {
@@ -621,7 +621,7 @@ static bool take_reply(struct window *window, struct transaction *transaction,
 	    !codec->answers(packet->bytes, transaction->mad) ||
 	    (!reply.status && !codec->decode(reply.attribute, reply.data, &data)))
 		return false;
-	/* Busy is no refusal (IBA 13.4.7), so it is retried like a timeout, and ends like one. */
+	/* A busy status is not a refusal (IBA 13.4.7), so it is treated like a timeout. */
 	if (reply.status & UMAD_STATUS_BUSY) {
 		retry(window, transaction,
 		      now_of(window) + MILLISECONDS(window->limits.timeout_ms));

@@ -5,13 +5,13 @@
  * VL15 has no flow control, so a target has at most two requests outstanding, and all together at
  * most max_smps. Within that, the total grows while replies return and halves on loss. Requests
  * that may well go unanswered get only a share of it, so silent nodes cannot hold up the others.
- * Route and payload are asked for at each try, so a retry takes the current directed route and a
- * queued request costs little memory. A Set is never outstanding at the same time as another
- * request for the same attribute and modifier, so their replies come in the order in which they
- * took effect.
+ * The window asks its callbacks for the route and the data at each try, so a retry takes the
+ * current directed route and a queued request costs little memory. A Set is never outstanding at
+ * the same time as another request for the same attribute and modifier, so their replies come in
+ * the order in which they took effect.
  *
  * Callbacks run only inside window_run(), window_receive(), window_detach() and window_cancel().
- * They may submit, and reroute.
+ * They may call window_submit() and window_reroute().
  */
 #pragma once
 
@@ -61,7 +61,7 @@ void window_set_limits(struct window *window, struct window_limits limits);
 void window_submit(struct window *window, const struct smp_request *request);
 /* Sends what may be sent, and expires what is late. Returns when to call it again. */
 uint64_t window_run(struct window *window);
-/* Takes a response, or a request of ours that timed out. Ignores an unknown TID. */
+/* Handles a response, or a request that the kernel returns as timed out. Ignores an unknown TID. */
 void window_receive(struct window *window, const struct mad_packet *packet);
 /*
  * Call this when window_callbacks would give other routes. Requests whose route is cut are sent
@@ -87,7 +87,7 @@ uint32_t window_find_busy(const struct window *window, enum smp_queue queue,
 bool window_is_silent(const struct window *window, uint32_t index);
 /* Whether the target is silent, or takes many times as long to answer as most targets do. */
 bool window_is_slow(const struct window *window, uint32_t index);
-/* Whether the target has lately missed three tries almost in a row, or more than one in ten. */
+/* Whether the target has lately missed three tries almost in a row, or more than one in nine. */
 bool window_misses_often(const struct window *window, uint32_t index);
 /* Forgets how the target has answered so far, because it has restarted. */
 void window_forget(struct window *window, uint32_t index);

@@ -219,7 +219,7 @@ bool database_has_lids(const char *directory)
 			     ?: sql_query_number(db, "SELECT count(*) FROM lid_leases", &count);
 	sqlite3_close(db);
 	free(path);
-	/* SQLITE_ERROR says that the first write has not made the table yet. */
+	/* SQLITE_ERROR means that the table is missing, as it is until the first write. */
 	return count || (rc != SQLITE_OK && rc != SQLITE_ERROR);
 }
 

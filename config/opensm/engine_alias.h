@@ -12,7 +12,8 @@ struct engine_alias {
 /* Ignores letter case. Returns NULL if OpenSM has no such engine. */
 const struct engine_alias *engine_alias_find(const char *name);
 /*
- * Returns the next name of a list separated by commas or blanks, or NULL at the end. Modifies it.
+ * Returns the next name of a list separated by commas or blanks, or NULL at the end. The list is
+ * split in place, as by strsep().
  */
 char *engine_list_next(char **rest);
 /*

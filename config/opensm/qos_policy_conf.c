@@ -16,7 +16,10 @@
 #include "config/text_file.h"
 #include "util/alloc.h"
 
-/* A ULP's service ID is one of these bases plus a port number (OpenSM, osm_qos_policy.h). */
+/*
+ * The service ID of an upper-layer protocol (ULP) is one of these bases plus a port number (OpenSM,
+ * osm_qos_policy.h).
+ */
 enum { SDP_SERVICES = 0x10000, RDMA_CM_SERVICES = 0x1060000, RDS_PORT = 18634, ISER_PORT = 3260 };
 
 struct parser {

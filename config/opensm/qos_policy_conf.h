@@ -10,7 +10,7 @@
 
 #include "util/error.h"
 
-/* The most levels, the most rules, and the most ranges in one rule. */
+/* The limit on the number of levels, on the number of rules, and on the ranges in one rule. */
 enum { QOS_POLICY_MAX_ITEMS = 4096 };
 
 enum qos_criterion {

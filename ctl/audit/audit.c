@@ -20,7 +20,10 @@
 #include "sweep/perfmgr/link_errors.h"
 #include "util/alloc.h"
 
-/* This is a quarter of weftd's default, since the master's SMPs share VL15 with ours. */
+/*
+ * The default of --max-smps. It is a quarter of weftd's default, since our SMPs share VL15 with the
+ * master's.
+ */
 #define USUAL_MAX_SMPS "8"
 
 struct audit {
@@ -54,8 +57,8 @@ static int discover(struct audit *audit, const struct port_choice *choice, struc
 /*
  * Routes that form no credit loop on a single VL form none on several, so SL2VL tables are read
  * only once a loop is found. There are many tables, so those of the loop's links are read first. If
- * each of those links maps all that enters it to one VL, the loop is real. Otherwise all tables are
- * read, and the search is repeated.
+ * each of those links carries SL 0 on one VL, whatever the input port, the loop is real. Otherwise
+ * all tables are read, and the search is repeated.
  */
 static int find_loop(struct audit *audit, struct credit_loop *loop, struct error *err)
 {
@@ -175,8 +178,8 @@ static int judge_counters(struct audit *audit, struct error *err)
 }
 
 /*
- * Routes the fabric as weft would, for comparison. Only Active links are used, as by the routes in
- * force, unless no link is Active yet.
+ * Routes the fabric as weft would, for comparison. The current routes can use only Active links, so
+ * weft gets only those too, unless no link is Active yet.
  */
 static void compare_with_weft(struct audit *audit)
 {

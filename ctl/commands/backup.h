@@ -1,4 +1,4 @@
-/* The commands about the administrator's record: `backup`, `restore` and `forget`. */
+/* `weftctl backup` and `restore`: save the record and the LIDs to a file, and put them back. */
 #pragma once
 
 #include "ctl/command.h"

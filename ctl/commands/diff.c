@@ -125,8 +125,8 @@ static void match_moved(struct comparison *c, uint32_t was)
 	if (!is_unmatched(&c->now, now))
 		return;
 	/*
-	 * If the old far node has gone and the new one is unknown, a node was replaced and no cable
-	 * moved.
+	 * If the old peer has left the fabric and the new peer was not in the capture, a node was
+	 * replaced and no cable moved.
 	 */
 	if (counterpart(old, peer_of(&c->was, was), new) != NO_INDEX ||
 	    counterpart(new, peer_of(&c->now, now), old) != NO_INDEX)

@@ -46,7 +46,10 @@ static void print_events(const struct invocation *invocation, const json_t *answ
 	}
 }
 
-/* --since is left out, as a time counts back from each request anew. */
+/*
+ * Asks for the events after `last_id`. --since is left out, because a relative time such as 5m
+ * would move forward with each request.
+ */
 static json_t *ask_for_later(const struct invocation *invocation, json_int_t last_id)
 {
 	json_t *args = json_copy(invocation->request_args);
@@ -56,7 +59,7 @@ static json_t *ask_for_later(const struct invocation *invocation, json_int_t las
 	return invocation_ask(invocation, "events", args);
 }
 
-/* Takes `answer` over, and polls for new events until the daemon or the output fails. */
+/* Takes ownership of `answer`, and polls for new events until the daemon or the output fails. */
 static int follow(const struct invocation *invocation, json_t *answer)
 {
 	while (!is_error(answer)) {

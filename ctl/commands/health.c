@@ -93,7 +93,7 @@ static size_t find_worst(const json_t *statuses)
 	return worst;
 }
 
-/* The daemon's name followed by `separator`, or "" if only one daemon is running. */
+/* The daemon's name followed by `separator`, or "" if only one daemon was asked. */
 static struct cell label(const json_t *status, const char *separator)
 {
 	return field(status, "name") ? cell_printf("%s%s", cell_at(status, "name").text, separator)

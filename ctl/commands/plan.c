@@ -223,8 +223,8 @@ static json_t *answer(struct fabric *fabric, const struct plan_options *options,
 			options->extend(report, fabric, plan);
 	}
 	/*
-	 * If the requested engine was refused and the fallback has routed, the verdict is a
-	 * failure, since the user asked about the requested engine.
+	 * If the requested engine's routes were refused and the fallback engine made the plan,
+	 * report a failure, since the user asked about the requested engine.
 	 */
 	if (plan && plan->refusal)
 		json_object_update_new(

@@ -7,8 +7,8 @@
 #include "util/error.h"
 
 /*
- * Removes NODE, or the cable at NODE:PORT. A host's name stands for all of its adapters, but not
- * for several switches of one name. Returns 0 or a negative errno.
+ * Removes NODE, or the cable at NODE:PORT. A host's name stands for all of its adapters. A name
+ * that several switches share is refused as ambiguous. Returns 0 or a negative errno.
  */
 int plan_without_remove(struct fabric *fabric, const char *name, struct error *err);
 /*

@@ -92,7 +92,10 @@ static void write_packet(FILE *file, const json_t *packet, uint16_t own_lid)
 	pcap_write_mad(file, &mad);
 }
 
-/* Takes `answer` over. Returns an error if the daemon stopped answering, and otherwise NULL. */
+/*
+ * Takes ownership of `answer`. Returns an error if the daemon stopped answering, and otherwise
+ * NULL.
+ */
 static json_t *write_until_stopped(const struct invocation *invocation, struct recording *recording,
 				   json_t *answer)
 {

@@ -43,7 +43,8 @@ struct draft_name {
 };
 
 /*
- * A temporary file has the same name in every run, so that interrupted runs leave no growing pile.
+ * A temporary file has the same name in every run, so that the leftovers of interrupted runs do not
+ * accumulate.
  */
 static struct draft_name draft_of(const char *name)
 {

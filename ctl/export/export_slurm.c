@@ -1,7 +1,8 @@
 /*
  * Slurm wants a hierarchy in which a switch has either hosts or switches below it. So a switch's
  * level is its distance from the nearest host, and its children are its neighbours one level down.
- * A host with several adapters stands under one switch, and a switch above no host is left out.
+ * A host with several adapters is listed under only one switch, and a switch with no host below it
+ * is left out.
  */
 #include "ctl/export/export_slurm.h"
 

@@ -70,7 +70,7 @@ struct host_list host_list_create(struct fabric *fabric)
 
 	/*
 	 * destinations_list() skips ports that have no LID, so every port gets one. The order does
-	 * not depend on which.
+	 * not depend on the LIDs' values.
 	 */
 	for (uint32_t i = 0; i < fabric->endpoint_count; i++) {
 		fabric->endpoints[i].lid = fabric_is_live_endpoint(fabric, i) ? ++lid : 0;

@@ -4,7 +4,8 @@
 #include "fabric/fabric.h"
 
 struct named_host {
-	char name[NODE_DESCRIPTION_SIZE + 1]; /* Letters, digits, and ".-_" after the first. */
+	/* A letter or digit, followed by letters, digits, ".", "-" or "_". */
+	char name[NODE_DESCRIPTION_SIZE + 1];
 	uint32_t sw; /* The switch of its first adapter; NO_INDEX if it is cabled to none. */
 };
 

@@ -188,8 +188,8 @@ static void note_other_lmc(const struct cache *cache)
 }
 
 /*
- * M_Keys. They are stored as earlier keys, which the daemon tries on ports that refuse the present
- * one.
+ * Stores the LIDs and the M_Keys. The M_Keys are stored as earlier keys, which the daemon tries on
+ * ports that refuse the configured key.
  */
 
 static int store_all(const char *directory, void *context, struct error *err)

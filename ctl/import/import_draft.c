@@ -198,7 +198,7 @@ static char *path_beside_conf(const struct draft *draft, const char *path)
 
 /*
  * OpenSM resolves a relative path from its working directory, which we cannot know. So look beside
- * opensm.conf first, and then in our own.
+ * opensm.conf first, and then in weftctl's working directory.
  */
 char *draft_path(struct draft *draft, const char *name)
 {

@@ -1,7 +1,7 @@
 /*
  * The state of an import: OpenSM's settings, the YAML written so far, and the notes for the user.
- * No function here returns a failure. The draft keeps the first one, and the caller then discards
- * the whole draft.
+ * No function here returns a failure. The draft records the first failure, and the caller then
+ * discards the whole draft.
  */
 #pragma once
 
@@ -69,14 +69,14 @@ char *draft_path(struct draft *draft, const char *name);
  */
 char *draft_default_path(struct draft *draft, const char *name, const char *file);
 /*
- * Returns false if permission to look is denied, so that a file that may exist is not dropped from
- * the result.
+ * Returns whether nothing exists at `path`. If access is denied, the file is assumed to exist, so
+ * that it is not dropped from the result.
  */
 bool path_is_missing(const char *path);
 /* Makes a path absolute, from the working directory. The caller frees the result. */
 char *path_absolute(const char *path);
 
-/* Also returns true if there is a partitions file that could not be read. */
+/* Returns whether a partition has an SL other than 0, or the partitions file could not be read. */
 bool draft_partitions_may_have_sl(const struct draft *draft);
 
 /*

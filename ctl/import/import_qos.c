@@ -21,7 +21,10 @@ static const struct port_names {
 	[QOS_ROUTER] = { "qos_rtr", "max_op_vls_rtr" },
 };
 
-/* Reads a number and the one separator after it. OpenSM accepts any character there. */
+/*
+ * Reads a number and the one separator after it. OpenSM accepts any character as the separator; we
+ * accept a comma, a colon, a semicolon or a blank.
+ */
 static bool take_byte(const char **text, uint8_t max, uint8_t *byte)
 {
 	uint64_t number;

@@ -13,8 +13,8 @@
 #include "util/alloc.h"
 
 /*
- * A file that `opensm --create-config` wrote has more settings than this. Such a file shows by its
- * settings whether the OpenSM is NVIDIA's.
+ * A file that `opensm --create-config` wrote has more settings than this. If such a complete file
+ * has none of NVIDIA's settings, the OpenSM is not NVIDIA's.
  */
 enum { SETTINGS_OF_A_WHOLE_FILE = 40 };
 

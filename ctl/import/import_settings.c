@@ -90,8 +90,9 @@ static void import_port(struct draft *draft)
 }
 
 /*
- * Returns which of `bits` one of OpenSM's force_link_speed masks enables. The value `every` enables
- * all, `every` - 1 disables all, and 0 has OpenSM leave the PortInfo field alone.
+ * Reads one of OpenSM's force_link_speed masks, and returns which of `bits` it enables. The value
+ * `every` enables all, and `every` - 1 disables all. With 0, OpenSM leaves the PortInfo field
+ * alone; that counts as all, and makes `*is_set` false.
  */
 static unsigned read_mask(struct draft *draft, const char *name, unsigned every, unsigned bits,
 			  bool *is_set)

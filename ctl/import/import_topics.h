@@ -6,8 +6,9 @@ struct topic {
 	/*
 	 * The settings of upstream's OpenSM and of NVIDIA's, as words like NAME=VALUE|VALUE. The
 	 * listed values need no note, being OpenSM's default or what weft does anyway. "*" matches
-	 * any value. "@FILE" matches a path that ends in FILE and does not exist. An empty value
-	 * stands for "(null)". "@" alone does too, and marks a setting that names a file.
+	 * any value. "@FILE" matches a path that ends in FILE and does not exist. A setting that is
+	 * empty or "(null)" never needs a note, so "NAME=" lists no other value. "NAME=@" means the
+	 * same, for a setting that names a file.
 	 */
 	const char *upstream, *nvidia;
 };

@@ -72,10 +72,10 @@ static int get_other_attribute(struct session *session, uint16_t id, uint8_t *da
 }
 
 /*
- * An agent reports extended link speeds only if the Get(PortInfo) has bit 31 of the modifier set,
- * and an agent without them may reject that bit, as Linux's qib driver does. So its CapabilityMask
- * is read first; on a switch, port 0 has it. For counters, ClassPortInfo tells which ones the agent
- * keeps.
+ * Finds out what the agent supports, before the real Get. An agent reports extended link speeds
+ * only if the Get(PortInfo) has bit 31 of the modifier set, and an agent without them may reject
+ * that bit, as Linux's qib driver does. So its CapabilityMask is read first (from port 0, on a
+ * switch). For counters, ClassPortInfo tells which ones the agent keeps.
  */
 static int learn_capabilities(struct session *session, uint32_t *capabilities, struct error *err)
 {
@@ -121,8 +121,8 @@ static int check_arrival(struct session *session, bool sets, struct error *err)
 }
 
 /*
- * The same LID is a different port on each subnet. So a Set, and a name that the daemon has
- * resolved, go out by the daemon's port unless the user chose one.
+ * The same LID is a different port on each subnet. So the MADs of a Set, or for a target whose name
+ * the daemon has resolved, leave by the daemon's local port unless the user chose a port.
  */
 static int choose_port(struct session *session, bool sets, struct error *err)
 {

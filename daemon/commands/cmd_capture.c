@@ -28,7 +28,7 @@ static json_t *text_of(const struct fabric *fabric, uint32_t node)
 	return value;
 }
 
-/* The manager's own node, which is `subject`, swaps places with node 0 so that it comes first. */
+/* `reply->subject` is the manager's own node. It swaps places with node 0 to be listed first. */
 static json_t *node_item(const struct reply *reply, uint32_t index)
 {
 	const struct fabric *fabric = reply->view->fabric;

@@ -8,7 +8,10 @@
 
 enum { TOP_PORTS = 10 };
 
-/* The counters are not copied, so each port shows its values as of the piece that lists it. */
+/*
+ * The counters are not copied, so a port's values are those at the time when its piece of the reply
+ * is made.
+ */
 struct listing {
 	const struct counters *counters;
 };

@@ -18,8 +18,9 @@ struct drain_call {
 	struct drain_trial trial; /* Also holds the drain itself. */
 	/* Changes the record and starts the wait for the new routes. Returns true if it refused. */
 	bool (*make_change)(struct call *call);
-	uint64_t awaited; /* The change has been routed once sweep_status.steered reaches this. */
-	uint64_t route_withdrawals; /* The status's count when the change was made. */
+	/* The change has been routed once sweep_status.drain_changes reaches this. */
+	uint64_t awaited;
+	uint64_t route_withdrawals; /* sweep_status.route_withdrawals at the time of the change. */
 };
 
 static struct drain_call *state_of(const struct call *call)
@@ -109,9 +110,9 @@ static void answer(struct call *call, const char *key)
 }
 
 /*
- * Looks for a frozen switch, whose LFT cannot be changed, at either end of the cable in `port`, or
- * among the neighbours of the switch whose port 0 that is. Returns the frozen switch's port 0, or
- * NO_INDEX.
+ * Looks for a frozen switch, whose LFT cannot be changed. If `port` is an end of a cable, both ends
+ * are checked; if it is a switch's port 0, that switch's neighbours are. Returns the frozen
+ * switch's port 0, or NO_INDEX.
  */
 static uint32_t frozen_switch(const struct fabric *fabric, uint32_t port)
 {
@@ -202,8 +203,8 @@ static bool finish_undrain(struct call *call)
 
 /*
  * The port under which a drain is recorded: port 0 for a whole switch, and for a cable an end that
- * is in a switch. If one end is drained already, that end is chosen. NO_INDEX if `place` is
- * neither.
+ * is in a switch. If one end is drained already, that end is chosen. NO_INDEX if `place` is neither
+ * a switch nor a switch's cable.
  */
 static uint32_t port_to_record(const struct drains *drains, const struct fabric *fabric,
 			       struct place place)
@@ -383,8 +384,9 @@ static bool is_called(const struct drain *drain, const char *node, const char *n
 }
 
 /*
- * Finds a drain by the name or GUID that `drains` lists for it. The fabric cannot look up a switch
- * that has been absent since the daemon started, and finds its replacement if that has its name.
+ * Finds a drain by the name or GUID that `drains` lists for it. fabric_lookup() is not enough: it
+ * does not know a switch that has been absent since the daemon started, and it finds the new switch
+ * if a replacement has the same name.
  */
 static uint32_t find_listed(const struct drains *drains, const char *name)
 {

@@ -193,7 +193,10 @@ void cmd_events(struct call *call)
 	}
 	if (since_s >= 0)
 		selection.since_us = loop_time_of_day_us() - since_s * MILLION;
-	/* An id beyond the last is from a history that has been deleted since, so all is new. */
+	/*
+	 * An id beyond the last one is from a history that has since been deleted, so every event
+	 * counts as new.
+	 */
 	if (after <= history_last_id(history))
 		selection.first_id = MAX(selection.first_id, after + 1);
 	call->reply = (struct reply){

@@ -8,7 +8,10 @@
 #include "util/alloc.h"
 #include "util/bitset.h"
 
-/* Summing up one switch reads its whole LFT, so a piece of the reply holds only a few. */
+/*
+ * A switch's summary takes a pass over its whole LFT, so a piece of the reply holds only a few
+ * summaries.
+ */
 enum { SUMMARIES_PER_PIECE = 8 };
 
 static bool is_selected(const struct reply *reply, uint32_t port)

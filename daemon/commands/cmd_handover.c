@@ -57,8 +57,8 @@ static bool finish_handover(struct call *call)
 }
 
 /*
- * If the handover failed or was abandoned, this manager takes its own priority back. One that has
- * stepped down goes on yielding until `weftctl resume`.
+ * If the handover failed or was abandoned, this manager takes its own priority back. A manager that
+ * has already stepped down goes on yielding until `weftctl resume`.
  */
 static void cancel_handover(struct call *call)
 {
@@ -72,8 +72,8 @@ static void cancel_handover(struct call *call)
 }
 
 /*
- * Waits while the only other SM was last seen in DISCOVERING, since that SM is about to become a
- * standby or has done so already.
+ * If no standby is known but an SM was last seen in DISCOVERING, this waits, since that SM is about
+ * to become a standby or has done so already.
  */
 static bool begin_handover(struct call *call)
 {

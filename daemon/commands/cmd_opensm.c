@@ -9,7 +9,7 @@
 #include "util/alloc.h"
 
 /*
- * An operator must be able to go back to OpenSM even if the fabric never comes to rest. After this
+ * An operator must be able to go back to OpenSM even if the sweep never becomes idle. After this
  * long, the files are exported in the middle of a sweep.
  */
 #define PATIENCE_US SECONDS(10)

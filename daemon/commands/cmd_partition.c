@@ -16,7 +16,8 @@
 
 /* The state of an edit. */
 struct edit_call {
-	struct policy_edit edit; /* Owns its partition's name, and borrows the next two. */
+	/* Owns its partition's name, and borrows `members` and `broadcast`. */
+	struct policy_edit edit;
 	struct member_list members;
 	struct partition_group broadcast;
 	bool is_begun;
@@ -150,7 +151,7 @@ static void answer(struct call *call)
 			      sizeof(*state->members.members));
 }
 
-/* For a failure of partition_mgr_edit(). */
+/* Returns the error code for the errno with which an edit has failed. */
 static enum error_code code_of_failure(int rc, const struct sweep_status *status)
 {
 	switch (rc) {
@@ -193,8 +194,7 @@ static bool finish_edit(struct call *call)
 			     "%s", state->outcome.failure.text);
 		return true;
 	}
-	/* A change that has been confirmed must outlast a takeover, so the standbys need it first.
-	 */
+	/* A confirmed change must outlast a takeover, so the standbys need it first. */
 	if (manager_standby_lags(host->manager))
 		return false;
 	answer(call);

@@ -16,9 +16,10 @@ static const char *const verbs[] = {
 /* The state of a `port` or `led` command. */
 struct port_call {
 	struct admin_set admin_set;
-	/* If set, this judges the Set just before it is sent. It returns true if it has refused. */
+	/* Optional. Checks just before sending that the Set is safe. Returns true if it refused. */
 	bool (*refuse)(struct call *call);
-	uint64_t awaited; /* The routes have followed once sweep_status.steered reaches this. */
+	/* The change has been routed once sweep_status.drain_changes reaches this. */
+	uint64_t awaited;
 };
 
 static struct port_call *state_of(const struct call *call)
@@ -168,8 +169,8 @@ static void cancel_admin_set(struct call *call)
 }
 
 /*
- * One Set runs at a time, and only once the routes have followed the previous one. So each is
- * judged against the fabric as it then is.
+ * One Set runs at a time, and only after the fabric has been rerouted for the previous one. Each
+ * Set is thus checked against the fabric that the previous one left.
  */
 static bool finish_queueing(struct call *call)
 {

@@ -1,4 +1,7 @@
-/* The data of `weftctl report`. Routes are counted on a worker, and the nodes are streamed. */
+/*
+ * The request `report`, which supplies the data for `weftctl report`. Routes are counted on a
+ * worker, and the nodes are streamed.
+ */
 #include <stdlib.h>
 
 #include "daemon/commands/handlers.h"

@@ -1,4 +1,4 @@
-/* The command `status`, whose answer `sweep`, `rebalance`, `handover` and `resume` give too. */
+/* The command `status`. `sweep`, `rebalance`, `handover` and `resume` give the same answer. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>

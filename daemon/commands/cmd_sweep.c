@@ -9,9 +9,10 @@
 #include "util/alloc.h"
 
 struct sweep_call {
-	uint64_t awaited; /* The status's count of sweeps, or of rebalances, that ends the wait. */
+	/* The wait ends when sweep_status.full_sweeps, or .rebalances, reaches this. */
+	uint64_t awaited;
 	uint64_t began_us;
-	uint64_t route_withdrawals; /* The status's count when the call began. */
+	uint64_t route_withdrawals; /* sweep_status.route_withdrawals when the call began. */
 	struct verify_job *verify_job;
 };
 
@@ -122,7 +123,10 @@ static void destroy(struct side_job *side)
 	free(verify_job);
 }
 
-/* Takes `readback` over, and compares it with the plan that is published now, if there is one. */
+/*
+ * Takes ownership of `readback`, and compares it with the plan that is published now, if there is
+ * one.
+ */
 static struct verify_job *verify_job_start(struct control_host *host, struct view *readback)
 {
 	struct verify_job *verify_job = xcalloc(1, sizeof(*verify_job));

@@ -74,7 +74,10 @@ static enum severity link_severity(const struct inquiry *inquiry, uint32_t port)
 
 /* Problems that status lists */
 
-/* Whether discovery has set a node aside behind `port` for having a GUID of the asked node. */
+/*
+ * Whether discovery has ignored a node behind `port` because it duplicates a GUID of the node that
+ * is being asked about.
+ */
 static bool has_duplicate_behind(const struct inquiry *inquiry, uint64_t port)
 {
 	const struct duplicates *duplicates = inquiry->evidence->duplicates;
@@ -196,8 +199,8 @@ static void check_unplugged(struct inquiry *inquiry, uint32_t port)
 }
 
 /*
- * Only the counters that point to a bad cable. The other error counters also rise with congestion
- * and reboots.
+ * Reports only the counters that point to a bad cable. The other error counters also rise with
+ * congestion and reboots.
  */
 static void check_errors(struct inquiry *inquiry, uint32_t port)
 {

@@ -117,8 +117,8 @@ static void write_member(FILE *out, const struct opensm_snapshot *snapshot, size
 /* The dumps that ibdmchk reads */
 
 /*
- * The name is written in braces, so it must hold none. It must also be a single word, since ibdmchk
- * merges all adapters named "WORD HCA-1" with the same WORD into one node.
+ * The name is written between braces, so it must not contain any. It must also be a single word,
+ * since ibdmchk merges all adapters named "WORD HCA-1" with the same WORD into one node.
  */
 static struct label one_word_name(const struct fabric *fabric, uint32_t node)
 {

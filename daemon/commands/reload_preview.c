@@ -196,7 +196,7 @@ static json_t *compare_partitions(const struct policy *now, const struct policy 
 	return list;
 }
 
-/* `from` and `to` are NULL for a key or a list, whose values are not shown. */
+/* `from` and `to` are NULL for a secret key or a list, whose values are not shown. */
 static void add_setting(json_t *list, const char *key, const char *from, const char *to)
 {
 	json_array_append_new(list, reply_pack("{s:s, s:o, s:o}", "key", key, "from",

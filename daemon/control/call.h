@@ -1,7 +1,8 @@
 /*
- * One request while it is carried out, whatever carried it here. call_start() checks the caller's
- * permission and the arguments against daemon/protocol/command_table.c, and then runs the command's
- * handler. So a handler finds only arguments that it has declared, each of the declared type.
+ * One request while it is carried out, whichever carrier (such as the control socket) brought it.
+ * call_start() checks the caller's permission and the arguments against
+ * daemon/protocol/command_table.c, and then runs the command's handler. So a handler finds only
+ * arguments that it has declared, each of the declared type.
  */
 #pragma once
 
@@ -10,29 +11,30 @@
 #include "daemon/protocol/command_table.h"
 #include "fabric/lookup.h"
 
-/* Who asks, as the carrier has established it. */
+/* The sender of a request, as the carrier has identified it. */
 struct caller {
 	unsigned permissions; /* A set of enum permission. */
-	const char *who_may; /* For a denial: "only root or the daemon's user may ...". */
+	const char *who_may; /* Goes into the error "permission denied: only ... may run". */
 };
 
 /* The carrier sets `host`, and zeroes the rest. */
 struct call {
 	struct control_host *host;
 	const struct command_spec *command; /* NULL if the request named no command. */
-	json_t *args; /* As checked. Handlers use call_text() and its kin. */
+	json_t *args; /* From arguments_check(). Handlers read it with call_text() and the like. */
 	bool shows_more; /* The caller holds the command's `shows_more_with` permission. */
 	struct reply reply;
 
 	/*
-	 * A handler that cannot answer yet sets finish(). It is called whenever the manager has
-	 * run, until it returns true, by when it has filled in the reply. It may replace itself.
+	 * A handler that cannot answer yet sets finish(). It is called after each manager_run(),
+	 * until it fills in the reply and returns true. It may set `finish` to another function,
+	 * for the next stage.
 	 */
 	bool (*finish)(struct call *call);
 	/*
-	 * If set, this is called once when the call ends, also if the client has gone or its time
-	 * is up. It takes back whatever must not outlast the call, and frees what `state` points
-	 * to.
+	 * If set, this is called once when the call ends, whether it has finished, timed out or
+	 * lost its client. It undoes whatever must not outlast the call, and frees what the members
+	 * of `state` point to.
 	 */
 	void (*cancel)(struct call *call);
 	void *state; /* The handler's own allocation, or NULL. It is freed after cancel(). */
@@ -56,23 +58,26 @@ void call_end(struct call *call);
 /* NULL if the argument was not given. */
 const char *call_text(const struct call *call, const char *name);
 bool call_flag(const struct call *call, const char *name);
-/* Also for a duration, a choice and a P_Key. Returns `absent` if the argument was not given. */
+/* Reads a number, duration, choice or P_Key. Returns `absent` if the argument was not given. */
 int64_t call_number(const struct call *call, const char *name, int64_t absent);
 /* A JSON array, or NULL if the argument was not given. */
 const json_t *call_list(const struct call *call, const char *name);
 
 /* For handlers: common steps */
 
-/* Sets finish(), and has the manager run soon, after which finish() is first called. */
+/* Sets finish(), and schedules a manager_run(), after which finish() is first called. */
 void call_wait(struct call *call, bool (*finish)(struct call *call));
 /* Refuses with the text `what`, followed by the reason that status gives for the SM's state. */
 void call_refuse_with_reason(struct call *call, enum error_code code, const char *what);
-/* Refuses for the failure `rc` of fabric_lookup(), whose text is in `err`. */
+/* Refuses the call because fabric_lookup() failed with `rc` and `err`. */
 void call_refuse_lookup(struct call *call, int rc, const struct error *err);
 /* These two return true if they have refused the call. */
 bool call_refuse_unless_master(struct call *call);
 bool call_refuse_unless_routed(struct call *call);
-/* Finds the one node or port that the argument `name` names. Otherwise refuses, and gives false. */
+/*
+ * Finds the one node or port that the argument `name` names. If there is none or several, refuses
+ * the call and returns false.
+ */
 bool call_lookup(struct call *call, const char *name, struct place *place);
 /* Adds a warning to the reply, if a standby has not stored the change that the reply confirms. */
 void call_warn_of_standbys(struct call *call);

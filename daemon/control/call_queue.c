@@ -12,7 +12,7 @@ TAILQ_HEAD(call_list, queued_call);
 struct call_queue {
 	struct control_host *host;
 	struct event *turn;
-	struct call_list started; /* Oldest first, until the last piece of the reply is made. */
+	struct call_list started; /* The calls whose reply is not complete yet, oldest first. */
 	struct call_list turns;
 };
 
@@ -65,7 +65,10 @@ static void on_second_waited(evutil_socket_t fd, short what, void *arg)
 	}
 }
 
-/* The view that the call's reply holds, if its caller has the same permissions as `peer`'s. */
+/*
+ * Returns the view that the reply of `queued` holds, or NULL if its caller's permissions differ
+ * from those of `peer`'s caller.
+ */
 static const struct view *view_held(const struct queued_call *queued,
 				    const struct queued_call *peer)
 {

@@ -13,13 +13,17 @@
 
 /* weftctl(8) states these limits. */
 enum {
-	CALL_WAIT_SECONDS = 600, /* For a command to finish. */
-	CALL_MAX_VIEWS = 4, /* That the unsent replies to callers of equal permissions may hold. */
+	CALL_WAIT_SECONDS = 600, /* The longest time that a command may take to finish. */
+	/*
+	 * The most views that unsent replies may keep alive. Callers with different permissions are
+	 * counted separately.
+	 */
+	CALL_MAX_VIEWS = 4,
 };
 
 struct queued_call;
 
-/* What the queue asks of a carrier. */
+/* The callbacks that a carrier provides to the queue. */
 struct carrier {
 	/* The request's turn has come: call call_start(), or refuse with reply_refuse(). */
 	void (*start)(struct queued_call *queued);
@@ -35,8 +39,8 @@ struct carrier {
 };
 
 /*
- * A member of a carrier's connection, which serves one request after another. The carrier sets the
- * first three fields, owns `output`, and zeroes the rest.
+ * A carrier embeds this in each connection, and reuses it for one request after another. The
+ * carrier sets the first three fields, owns `output`, and zeroes the rest.
  */
 struct queued_call {
 	const struct carrier *carrier;
@@ -44,11 +48,11 @@ struct queued_call {
 	struct evbuffer *output;
 	struct call call;
 
-	/* The queue's own. */
+	/* The remaining fields are private to the queue. */
 	struct call_queue *queue;
 	TAILQ_ENTRY(queued_call) in_started, in_turns;
 	bool is_started, has_turn;
-	struct event *second; /* Ticks while the command waits. */
+	struct event *second; /* A timer that fires each second while the command waits. */
 	unsigned waited_seconds;
 };
 

@@ -1,7 +1,7 @@
 /*
  * A client waits for one thing at a time: for its request to arrive, for the call queue, or for
- * room in its socket. Nothing more is read from it or made for it meanwhile, so a client costs at
- * most one request, one reply and one piece of output.
+ * room in its socket. Meanwhile no more input is read and no more output is produced, so a client
+ * costs at most one request, one reply and one piece of output.
  */
 #include "daemon/control/control.h"
 
@@ -159,7 +159,7 @@ static void proceed(struct client *client)
 		await(client, EV_READ, &idle_time, on_readable);
 }
 
-/* The carrier's part, as the call queue asks for it */
+/* The callbacks of struct carrier */
 
 static struct client *client_of(struct queued_call *queued)
 {
@@ -187,7 +187,10 @@ static void send_piece(struct queued_call *queued, bool is_last)
 	proceed(client_of(queued));
 }
 
-/* recv() gives 0 also for a client that has only shut down its sending side. POLLHUP does not. */
+/*
+ * This uses POLLHUP, because recv() returns 0 also for a client that has only shut down its sending
+ * side and still waits for the reply.
+ */
 static bool has_hung_up(struct queued_call *queued)
 {
 	struct pollfd hangup = { .fd = client_of(queued)->fd };
@@ -253,7 +256,9 @@ static void turn_away(int fd)
 	json_decref(error);
 }
 
-/* Accepts one connection in a pass of the loop. An evconnlistener accepts for as long as any come.
+/*
+ * Accepts one connection in each pass of the loop. libevent's evconnlistener is not used, because
+ * it keeps accepting for as long as connections arrive, which would stall the loop.
  */
 static void on_connection(evutil_socket_t listening, short what, void *arg)
 {

@@ -14,7 +14,7 @@ struct control_host {
 	 * that reload is over.
 	 */
 	uint64_t (*reload)(struct control_host *host);
-	/* Has manager_run() called soon. A handler calls this after it has changed the manager. */
+	/* Schedules a manager_run(). A handler calls this after it has changed the manager. */
 	void (*wake)(struct control_host *host);
 	/*
 	 * Runs a job as sm_io.offload() does, but on a worker that routing does not use.
@@ -24,11 +24,11 @@ struct control_host {
 	/* The local port, such as "mlx5_0:1", or "" while the daemon has none. */
 	const char *(*port_name)(struct control_host *host);
 	/*
-	 * Reads the configuration as a reload would. The caller owns the result, which is NULL with
-	 * `err` filled in if the files are refused.
+	 * Reads the configuration as a reload would, but does not load its routing file or plug-in.
+	 * The caller owns the result, which is NULL with `err` filled in if the files are refused.
 	 */
 	struct config *(*read_config)(struct control_host *host, struct error *err);
-	const struct command_handler *handlers; /* One for each command, and then one with none. */
+	const struct command_handler *handlers; /* Ends with an entry whose command is NULL. */
 	struct partition_mgr *partition_mgr; /* Belongs to the manager. */
 	/*
 	 * These two belong to weftd and not to the manager, since they use the time of day. Each

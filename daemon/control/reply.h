@@ -26,14 +26,15 @@ struct reply {
 	/* The data from which item() works. */
 	struct view *view;
 	void *copy;
-	void (*release_copy)(void *copy); /* Frees what `copy` points to; may be NULL. */
+	/* Frees what the members of `copy` point to; may be NULL. */
+	void (*release_copy)(void *copy);
 	uint32_t subject;
 	uint64_t *ports; /* A bit set of the ports that were asked about; NULL for all. */
 
 	bool begun, has_items;
 };
 
-/* Makes a blank reply {"error": text, "code": word}. The command must have declared the code. */
+/* Turns a blank reply into {"error": text, "code": word}. The command must declare the code. */
 __attribute__((format(printf, 3, 4))) void reply_refuse(struct reply *reply, enum error_code code,
 							const char *format, ...);
 /*

@@ -22,7 +22,10 @@ static bool has_options(const struct command_spec *command)
 	return false;
 }
 
-/* An option is one word, "--name" or "--name=value", which is cut in two at the "=". */
+/*
+ * Turns the words into named arguments. An option is one word, "--name" or "--name=value", which is
+ * split in place at the "=".
+ */
 static json_t *name_words(const struct command_spec *command, char *const *words, size_t count,
 			  struct error *err)
 {

@@ -1,6 +1,6 @@
 /*
- * A request as the control socket spells it: {"command": NAME, "args": ARGS}. ARGS is an object of
- * named arguments, or a list of the words of a command line, or left out.
+ * Parses a request line of the control socket: {"command": NAME, "args": ARGS}. ARGS is an object
+ * of named arguments, or a list of the words of a command line, or left out.
  */
 #pragma once
 

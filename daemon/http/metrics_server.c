@@ -122,8 +122,8 @@ static struct bufferevent *on_connection(struct event_base *base, void *context)
 	TAILQ_INSERT_TAIL(&server->clients, client, link);
 	server->client_count++;
 	/*
-	 * Otherwise libevent would keep accepting for as long as connections arrive. on_timer()
-	 * enables the listener again.
+	 * Accept one connection in each turn of the loop; libevent would keep accepting for as long
+	 * as connections arrive. on_timer() enables the listener again.
 	 */
 	evconnlistener_disable(server->listener);
 	return client->stream;

@@ -1,4 +1,4 @@
-/* The one check of a request's named arguments against the declaration of its command. */
+/* Checks a request's named arguments against the declaration of its command. */
 #pragma once
 
 #include "daemon/protocol/command_table.h"

@@ -4,7 +4,7 @@
 
 enum { MAX_SL = 15, MAX_MEMBERS_PER_REQUEST = 65536 };
 
-/* The handler of log-level counts on this order. */
+/* The order must match that of `levels` in daemon/commands/cmd_support.c. */
 static const char *const log_levels[] = { "error", "warning", "info", "debug", NULL };
 
 #define TEXT(...)                                  \
@@ -152,7 +152,7 @@ const struct command_spec command_table[] = {
 	  .arguments = { { "level", ARGUMENT_CHOICE, "LEVEL", "error, warning, info or debug",
 			   .is_required = true, .choices = log_levels } } },
 
-	/* These only supply data, from which commands of weftctl make their files. */
+	/* The remaining commands only supply data, from which weftctl writes its files. */
 	{ "backup", "the administrator's record and the LIDs, as the text of a backup",
 	  .permission = PERMISSION_ADMIN },
 	{ "capture", "the fabric, as the text of an ibnetdiscover file",
@@ -186,7 +186,7 @@ const struct argument_spec *command_argument(const struct command_spec *command,
 
 unsigned command_errors(const struct command_spec *command)
 {
-	/* A carrier refuses a request that is too long, or a client too many, with ERROR_LIMIT. */
+	/* A carrier gives ERROR_LIMIT if a request is too long, or there are too many clients. */
 	return command->errors | ERROR_USAGE | ERROR_LIMIT | ERROR_DENIED |
 	       (command->arguments[0].name ? ERROR_INVALID : 0);
 }

@@ -1,7 +1,7 @@
 /*
  * The declaration of every command that weftd serves: its arguments, the permission that it needs
- * and the errors that it can give. The daemon checks each request against this table, whatever
- * carried the request, and weftctl builds its help and parses its command line from it.
+ * and the errors that it can give. The daemon checks each request against this table, whichever
+ * carrier brought it, and weftctl builds its help and parses its command line from it.
  *
  * A new command is a row in command_table.c and a handler in daemon/commands/handlers.c.
  */
@@ -20,7 +20,7 @@ enum permission {
 	PERMISSIONS_ALL = PERMISSION_READ | PERMISSION_PARTITIONS | PERMISSION_ADMIN,
 };
 
-/* Each type, as the request spells it in JSON, and as the handler then gets it. */
+/* Each comment gives the form in a JSON request, and what the handler gets if that differs. */
 enum argument_type {
 	ARGUMENT_TEXT, /* A string of 1 to ARGUMENT_MAX_BYTES. */
 	ARGUMENT_FLAG, /* true or false. */
@@ -38,7 +38,7 @@ struct argument_spec {
 	const char *placeholder; /* Stands for the value in help, as NODE does. NULL for a flag. */
 	const char *help;
 	bool is_required;
-	bool is_option; /* On a command line it is --name, and not a word known by its position. */
+	bool is_option; /* On a command line it is given as --name, and not by position. */
 	uint32_t max_count; /* If this is not 0, the argument is a list of up to so many values. */
 	int64_t max;
 	const char *const *choices; /* Ends in NULL. */
@@ -47,15 +47,20 @@ struct argument_spec {
 struct command_spec {
 	const char *name; /* One word, or a word and a verb: "partition add". */
 	const char *summary;
-	/* On a command line, this word with nothing after it means this command too. May be NULL.
+	/*
+	 * A word that, alone, also means this command: "partition" for "partition list". May be
+	 * NULL.
 	 */
 	const char *short_form;
 	enum permission permission;
 	/* The answer shows more to a caller who also holds this permission. 0 if it never does. */
 	enum permission shows_more_with;
-	/* The set of codes that the handler can give. command_errors() adds those of the checks. */
+	/*
+	 * The enum error_code bits that the handler can give. command_errors() adds the codes with
+	 * which a request can be refused before its handler runs.
+	 */
 	unsigned errors;
-	/* Ends in one with no name. The words of a command line fill them in this order. */
+	/* Ends with an entry that has no name. Positional words are assigned in this order. */
 	struct argument_spec arguments[COMMAND_MAX_ARGUMENTS + 1];
 };
 

@@ -7,7 +7,7 @@
 #include "util/alloc.h"
 #include "util/quantity.h"
 
-/* The verb, if the command's name is `first` and a verb. Otherwise NULL. */
+/* If the command's name is "FIRST VERB", returns the verb. Otherwise returns NULL. */
 static const char *verb_after(const struct command_spec *command, const char *first)
 {
 	size_t length = strlen(first);
@@ -28,7 +28,7 @@ bool command_starts_with(const struct command_spec *command, const char *first)
 	       has_short_form(command, first);
 }
 
-/* Offers the verbs of `name` or, if it has none, every command. */
+/* Writes an error that lists the verbs of `name` or, if it has none, every command. */
 static void explain_unknown(const char *name, struct error *err)
 {
 	struct error verbs = { "" }, names = { "" };
@@ -69,8 +69,9 @@ const struct command_spec *command_from_words(const char *name, char *const **wo
 }
 
 /*
- * A word that is not of the argument's type stays a string, for arguments_check() to refuse. The
- * daemon spells node names in printable ASCII, and so spelt any word is valid in JSON.
+ * A word that is not of the argument's type stays a string, for arguments_check() to refuse.
+ * Strings are escaped to printable ASCII, which matches how the daemon writes node names, and makes
+ * any word valid in JSON.
  */
 static json_t *value_of_word(const struct argument_spec *argument, const char *word)
 {

@@ -1,9 +1,9 @@
 /*
- * From the words of a command line to a command and its named arguments. weftctl uses this for what
- * was typed, and the control socket for a request whose "args" is a list of words.
+ * Turns the words of a command line into a command and its named arguments. weftctl uses this for
+ * what was typed, and the control socket for a request whose "args" is a list of words.
  *
- * Only the form is judged here: whether the command exists, and takes so many words and these
- * options. The values are left to arguments_check().
+ * Only the syntax is checked here: that the command exists, and takes this number of words and
+ * these options. The values are left to arguments_check().
  */
 #pragma once
 
@@ -19,8 +19,9 @@ struct given_option {
 /* Whether a command line that starts with the word `first` can mean this command. */
 bool command_starts_with(const struct command_spec *command, const char *first);
 /*
- * The command that `name` and the words after it mean. If the first of those words is the
- * command's verb, `*words` and `*count` are moved past it. NULL, with `err` filled in, for none.
+ * Finds the command that `name` and the words after it mean. If the first of those words is the
+ * command's verb, `*words` and `*count` are moved past it. Returns NULL, with `err` filled in, if
+ * there is no such command.
  */
 const struct command_spec *command_from_words(const char *name, char *const **words, size_t *count,
 					      struct error *err);

@@ -8,14 +8,13 @@
 
 /* Each code is one bit, so that a command can declare a set of them. */
 enum error_code {
-	ERROR_USAGE =
-		1 << 0, /* An unknown command, or arguments that are missing or not its own. */
+	ERROR_USAGE = 1 << 0, /* An unknown command, or a missing or unknown argument. */
 	ERROR_INVALID = 1 << 1, /* A bad value, or a file that cannot be used. */
 	ERROR_DENIED = 1 << 2,
 	ERROR_NOT_FOUND = 1 << 3,
 	ERROR_AMBIGUOUS = 1 << 4,
 	ERROR_LIMIT = 1 << 5,
-	ERROR_NOT_MASTER = 1 << 6, /* The master may be able to do it. */
+	ERROR_NOT_MASTER = 1 << 6, /* Send the request to the master instead. */
 	ERROR_NOT_READY = 1 << 7, /* The same request may succeed later. */
 	ERROR_CONFLICT = 1 << 8, /* Something else has to be changed first. */
 	ERROR_UNSAFE = 1 << 9, /* Hosts would lose packets or be cut off. */

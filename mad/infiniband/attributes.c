@@ -8,8 +8,9 @@
 
 /*
  * A field is given as in the specification's tables, by its offset and its length in bits. Calls of
- * libibmad would cost a table look-up for each field, whereas these two compile to a shift and a
- * mask. test_codec.c checks every field against libibmad. No field crosses a 32-bit boundary.
+ * libibmad would cost a table look-up for each field, whereas get_bits() and put_bits() compile to
+ * a shift and a mask. test_codec.c checks every field against libibmad. No field crosses a 32-bit
+ * boundary.
  */
 static inline uint32_t get_bits(const uint8_t *data, unsigned offset, unsigned length)
 {
@@ -25,7 +26,10 @@ static inline void put_bits(uint8_t *data, unsigned offset, unsigned length, uin
 	put32(word, (get32(word) & ~mask) | (value << shift & mask));
 }
 
-/* Each list names a member, with the offset and length of its field. It serves both directions. */
+/*
+ * Each list of FIELD()s below gives the members of a struct, with the offset and length of each
+ * one's field. The same list is expanded with DECODE and with ENCODE.
+ */
 #define DECODE(member, offset, length) info->member = get_bits(from, offset, length);
 #define ENCODE(member, offset, length) put_bits(to, offset, length, info->member);
 
@@ -231,8 +235,8 @@ static void decode_link_modes(const uint8_t *from, struct port_info *info)
 }
 
 /*
- * A field that is to stay gets 0, for no change. No source confirms that meaning for
- * LinkSpeedExtEnabled2, so that field goes back as it was read.
+ * A field that is not being changed is sent as 0, which means "no change". No source confirms that
+ * meaning for LinkSpeedExtEnabled2, so that field is sent back as it was read.
  */
 static void encode_link_modes(const struct port_info *info, uint8_t *to)
 {

@@ -1,6 +1,6 @@
 /*
- * InfiniBand's layouts of the subnet management attributes and their modifiers. These functions are
- * members of struct codec, which documents them.
+ * InfiniBand's layouts of the subnet management attributes and their modifiers. All but
+ * ib_encode_modifier() implement members of struct codec, which documents them.
  */
 #pragma once
 

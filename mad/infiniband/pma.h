@@ -1,6 +1,6 @@
 /*
  * InfiniBand's performance management MADs: ClassPortInfo, PortCounters and PortCountersExtended.
- * What is declared here are members of struct codec, which documents them.
+ * These declarations implement members of struct codec, which documents them.
  */
 #pragma once
 

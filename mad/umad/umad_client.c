@@ -7,7 +7,10 @@
 #include "mad/umad/umad_address.h"
 
 enum { LIMITED_DEFAULT_PKEY = 0x7fff };
-/* The kernel reports a timeout, but not a send that failed later. */
+/*
+ * The kernel reports a timeout, but not a send that fails after it was accepted. So our own wait
+ * ends this long after the kernel's timeout.
+ */
 enum { BACKSTOP_MS = 1000 };
 
 struct umad_buffer {

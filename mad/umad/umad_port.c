@@ -104,7 +104,8 @@ static int acquire(struct mad_port *port, const struct port_choice *choice, stru
 	int rc;
 
 	/*
-	 * This comes first, because umad_open_port() remembers for good that ib_umad was missing.
+	 * Check for the device before opening it: once umad_open_port() has found ib_umad missing,
+	 * it fails for the rest of the process.
 	 */
 	if (umad_get_issm_path(smi->device, smi->number, issm_path, sizeof(issm_path)) < 0)
 		return error_set(err, -ENODEV, "%s:%d has no umad device; %s", smi->device,
@@ -220,9 +221,9 @@ struct reader *mad_port_reader(struct mad_port *port, enum port_queue queue)
 }
 
 /*
- * Older kernels tell a reader nothing of a removed device, and refuse sends with the EINVAL that
- * a duplicate also gets. But every kernel refuses a new agent there with EPIPE. Class 0 claims
- * no traffic.
+ * Older kernels do not tell a reader that its device was removed, and refuse sends with EINVAL, as
+ * they do for a duplicate TID. But on a removed device every kernel refuses to register an agent,
+ * with EPIPE. The probe uses class 0, which receives no traffic.
  */
 static bool device_was_removed(int umad_fd)
 {

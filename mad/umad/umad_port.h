@@ -1,7 +1,7 @@
 /*
  * A local port that is open for an SM: its MAD agents are registered and IsSM is set. QP0 and QP1
  * each have their own descriptor and reader, so that a flood of SA requests cannot crowd out SMPs.
- * Only the loop's thread may call.
+ * Only the event loop's thread may call these functions.
  */
 #pragma once
 

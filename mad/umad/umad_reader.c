@@ -54,8 +54,8 @@ static size_t record_size(size_t length)
 static bool find_room(struct reader *reader, const uint8_t *mad, size_t length)
 {
 	/*
-	 * A table that answers our own request may be longer than MAD_RECEIVE_MAX, if a batch holds
-	 * it.
+	 * A GetTableResp answers a query of our own, so it may exceed MAD_RECEIVE_MAX as long as it
+	 * fits in the batch.
 	 */
 	if (length > MAD_RECEIVE_MAX &&
 	    !(reader->policy->sheds_load && mad[MAD_METHOD] == UMAD_SA_METHOD_GET_TABLE_RESP)) {

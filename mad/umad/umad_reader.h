@@ -1,7 +1,7 @@
 /*
  * A thread that reads one umad descriptor and hands the packets to the loop in batches. A thread is
- * needed because ibsim's descriptors cannot be polled together with others. Only the loop's thread
- * may call.
+ * needed because ibsim's descriptors cannot be polled together with others. Only the event loop's
+ * thread may call these functions.
  */
 #pragma once
 
@@ -31,7 +31,10 @@ struct reader;
 struct reader *reader_start(int umad_fd, const struct reader_policy *policy);
 /* Asks the thread to end, without waiting for it. */
 void reader_stop(struct reader *reader);
-/* Stops the thread and waits for it, a fraction of a second at most. Accepts NULL. */
+/*
+ * Stops the thread and waits for it. The thread first reads until the descriptor is quiet, which
+ * takes a fraction of a second unless packets keep arriving. Accepts NULL.
+ */
 void reader_destroy(struct reader *reader);
 
 /* Readable for as long as packets wait. */

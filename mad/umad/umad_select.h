@@ -34,7 +34,10 @@ struct port_choice {
  * is missing in `err`; that may change at any time.
  */
 int port_select(const struct port_wish *wish, struct port_choice *choice, struct error *err);
-/* Managing one plane of several would leave the rest without routes. Returns 0 or -ENODEV. */
+/*
+ * Returns -ENODEV for a multi-plane adapter, because managing one plane would leave the others
+ * without routes. Otherwise returns 0.
+ */
 int port_check_planes(const struct port_choice *choice, struct error *err);
 
 /* A port that has a link, and could run a manager, but that no manager looks after. */
