@@ -79,7 +79,7 @@ struct port {
 	uint8_t data_vls;
 	bool disabled; /* An administrator has disabled the port, so it can have no link. */
 	bool sidelined; /* The link is up but must carry no routes. Set at both ends. */
-	/* Set at either end, it keeps routes off the cable where they have another way. */
+	/* If either end is avoided, routes use the cable only where they have no other way. */
 	bool avoided;
 };
 
@@ -149,7 +149,11 @@ struct fabric {
 	struct endpoint *endpoints;
 	struct fabric_switch *switches;
 
-	uint32_t *switch_by_port; /* A compact copy for fabric_switch_of(), to stay in the cache. */
+	/*
+	 * By port: its switch's index, or NO_INDEX. It is a separate array so that
+	 * fabric_switch_of() rarely misses the CPU's cache.
+	 */
+	uint32_t *switch_by_port;
 	uint32_t node_count, port_count, endpoint_count, switch_count;
 	uint32_t own_port; /* The manager's end port, or NO_INDEX. */
 	/* By node. NULL except in a capture; no node may be added once it is set. */
@@ -160,7 +164,11 @@ struct fabric {
 
 	size_t node_capacity, port_capacity, endpoint_capacity, switch_capacity;
 	uint32_t first_free_endpoint; /* No lower index is free. */
-	struct guid_index *index; /* Copies share it until one of them adds a GUID. */
+	/*
+	 * The maps from GUIDs to indices, and the node-name-map. Copies of the fabric share them
+	 * until one copy changes them.
+	 */
+	struct guid_index *index;
 };
 
 /* The caller owns the result. A copy may be read and destroyed on another thread. */
@@ -207,7 +215,10 @@ struct fabric_census fabric_census(const struct fabric *fabric);
 uint32_t fabric_max_lid(const struct fabric *fabric);
 uint32_t fabric_mlid_capacity(const struct fabric *fabric);
 
-/* The payload rate, which sorts correctly where the names do not: 4x QDR is 32,000. */
+/*
+ * The link's payload rate: 32,000 for 4x QDR. Compare links by this and not by their nominal rates,
+ * which are signalling rates up to FDR.
+ */
 uint32_t port_rate_mbps(const struct port *port);
 const char *link_speed_name(enum link_speed speed);
 

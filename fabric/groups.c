@@ -64,8 +64,9 @@ uint32_t groups_free_mlid_index(const struct groups *groups, uint32_t limit)
 		if (!groups->by_mlid[mlid_index] && !bitset_has(groups->reserved, mlid_index))
 			return mlid_index;
 	/*
-	 * All free MLIDs are reserved, as MFTs that were never written can make them. Take the
-	 * highest, because managers assign MLIDs from the lowest.
+	 * Every free MLID is reserved, which can happen if an MFT that was never written holds
+	 * garbage. Take the highest, which is the least likely to be in use, because managers
+	 * assign MLIDs from the lowest.
 	 */
 	for (uint32_t mlid_index = MIN(limit, FABRIC_MAX_MLIDS); mlid_index--;)
 		if (!groups->by_mlid[mlid_index])

@@ -66,7 +66,8 @@ struct groups {
 	struct group_entry *by_mgid;
 	struct guid_map shared_mlid_index_by_pkey;
 	/*
-	 * By MLID index and port GUID: counts memberships of shared groups, and the receiving ones.
+	 * For each MLID index, two maps from a port GUID to a count: the port's memberships of
+	 * shared groups on that MLID, and those of them that receive.
 	 */
 	struct guid_map present[FABRIC_MAX_MLIDS], receiving[FABRIC_MAX_MLIDS];
 };

@@ -19,7 +19,8 @@ struct host_place {
 
 struct lid_lease {
 	uint64_t port_guid;
-	uint64_t left; /* 0 while on the fabric; otherwise larger for ports that left later. */
+	/* 0 while the port is on the fabric; else a serial number that orders the departures. */
+	uint64_t left;
 	uint32_t lid;
 	uint8_t lmc;
 	struct host_place place; /* Where the host was last seen. */
@@ -31,7 +32,11 @@ struct guid2lid {
 	size_t count;
 	bool changed; /* The leases need storing. Whoever stores them resets this. */
 	bool places_changed; /* The same for the places, which are stored separately. */
-	uint64_t agreed; /* lids_assign()'s hash of a fabric that needs no change. Edits zero it. */
+	/*
+	 * A hash of the fabric as lids_assign() last left it, so that the next call can skip an
+	 * unchanged fabric. Changing a lease resets it to 0.
+	 */
+	uint64_t agreed;
 
 	size_t capacity;
 	struct guid_map by_guid;

@@ -199,8 +199,8 @@ static void match_label(struct search *search, struct parsed_name parsed_name)
 }
 
 /*
- * Trims and escapes what was typed. Escaping changes no escaped text, so both the raw and the
- * printed form of a description then equal node_name().
+ * Trims and escapes what the user typed, so that it can be compared with node_name(). Text that is
+ * already escaped stays as it is, so a description may be typed raw or as weft prints it.
  */
 static struct label tidy(const char *name)
 {

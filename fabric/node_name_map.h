@@ -1,7 +1,7 @@
 /*
  * The administrator's names for nodes, by node GUID. They take the place of descriptions in all
- * that fabric/names.h prints. Filled in once, then immutable, and a counted reference on any
- * thread.
+ * that fabric/names.h prints. The map is filled in once and is then immutable. It is
+ * reference-counted, and any thread may hold it.
  */
 #pragma once
 
@@ -11,12 +11,12 @@
 struct fabric;
 struct node_name_map;
 
-/* With one reference. */
+/* Returns an empty map, with one reference for the caller. */
 struct node_name_map *node_name_map_create(void);
 /* Copies `name`, which is printable ASCII. */
 void node_name_map_add(struct node_name_map *names, uint64_t guid, const char *name);
 
-/* All these accept NULL, which names nothing. */
+/* The next four functions accept a NULL map, and treat it as empty. */
 struct node_name_map *node_name_map_get(struct node_name_map *names);
 void node_name_map_put(struct node_name_map *names);
 /* NULL if the GUID has no name. */

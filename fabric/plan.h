@@ -6,8 +6,8 @@
  * step through a switch from one port to another, and a "lane" is a VL that is used to avoid credit
  * loops.
  *
- * Plans and rows are counted references, safe on any thread. A new plan shares the rows that did
- * not change, so equal pointers mean equal tables.
+ * Plans and rows are reference-counted, and any thread may hold them. A new plan shares the rows
+ * that did not change, so equal pointers mean equal tables.
  */
 #pragma once
 
@@ -18,7 +18,7 @@
 #include "fabric/fabric.h"
 
 enum { LFT_BLOCK_SIZE = 64, NO_ROUTE = 255 };
-/* An MLID uses tree `mlid_index % tree_count`. An engine makes one tree, or up to this many. */
+/* The most spanning trees in a plan. An MLID uses tree `mlid_index % tree_count`. */
 enum { PLAN_MAX_TREES = 4 };
 
 /* One switch's linear forwarding table. */

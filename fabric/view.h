@@ -25,7 +25,7 @@ struct view *view_create(struct fabric *fabric, struct plan *plan);
 struct view *view_get(struct view *view);
 void view_put(struct view *view);
 
-/* The live endpoint that answers to `lid`, its LMC included, or NO_INDEX. */
+/* The live endpoint that has `lid` among its 2^LMC LIDs, or NO_INDEX. */
 static inline uint32_t view_endpoint_by_lid(const struct view *view, uint32_t lid)
 {
 	return lid < view->lid_count ? view->endpoint_by_lid[lid] : NO_INDEX;

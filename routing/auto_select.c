@@ -8,7 +8,7 @@
 #include "routing/switch_levels.h"
 #include "util/alloc.h"
 
-/* The most work for which `general` is tried. Its work is LIDs times links between switches. */
+/* `general` is tried only up to this much work, counted as LIDs times inter-switch links. */
 #define MAX_TRIAL_WORK 6e8
 /* `general` seldom wins on a layered fabric, so the limit is lower there. */
 #define MAX_LAYERED_WORK 2e8
@@ -68,7 +68,10 @@ bool auto_select_parse(struct engine_choice *choice, const char *text, struct fa
 	return !*rest;
 }
 
-/* A spine may have a few service hosts. They carry too little traffic to count. */
+/*
+ * Zeroes the host count of each switch that has under a quarter of the average, such as a spine
+ * with a few service hosts. Those carry too little traffic to count.
+ */
 static void keep_hosts_of_leaves(struct graph *graph)
 {
 	uint64_t hosts = 0, holders = 0;
@@ -161,7 +164,7 @@ const char *auto_select_without_trial(const struct fabric *fabric, const struct 
 
 bool auto_select_prefers_general(const struct quality *general, const struct quality *fattree)
 {
-	/* The gain must not be paid for by a greater loss on the busiest link. */
+	/* `general` must not raise the busiest link's load by more than it raises bandwidth. */
 	return general->random_bandwidth > CLEAR_GAIN * fattree->random_bandwidth &&
 	       general->random_bandwidth * fattree->by_load[0].load >
 		       fattree->random_bandwidth * general->by_load[0].load;

@@ -293,9 +293,9 @@ static bool has_hosts(const struct fabric *fabric, uint32_t sw)
 }
 
 /*
- * Restored entries are safe only once no route passes through the switch, so the old transit routes
- * must be withdrawn first. That loses packets, which is too high a price when the switch is a
- * drained spine and its only traffic is management.
+ * Whether to restore the switch's old entries at all. They are safe only once no route passes
+ * through the switch, so the old transit routes must be withdrawn first. That loses packets, which
+ * is too high a price for a drained spine, whose own traffic is only management.
  */
 static bool needs_its_links(const struct fabric *fabric, uint32_t sw)
 {

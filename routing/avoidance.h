@@ -29,8 +29,8 @@ bool avoidance_shut_transit(const struct fabric *fabric, const struct plan *plan
 /* Which old entries avoidance_restore() puts back, from the most to the fewest. */
 enum restoration {
 	RESTORE_BOTH_WAYS, /* The rows of frozen and shut switches, and the routes to shut ones. */
-	/* The rows, with the turn at the next switch set to VL 0 as if the packet started there. */
-	RESTORE_ROWS,
+	RESTORE_ROWS, /* Those rows alone. */
+	/* Those rows, and the next switch's turn goes on VL 0, as if the packet started there. */
 	RESTORE_ROWS_ON_VL0,
 	RESTORATION_COUNT
 };

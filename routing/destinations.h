@@ -18,7 +18,8 @@ struct destination {
 
 /*
  * Lists the hosts switch by switch, in the natural order of their names, since schedulers place
- * jobs in that order. Storage comes last. No LID is listed twice. The caller frees the result.
+ * jobs in that order. Within a switch, storage follows the compute hosts, and LIDs that are not a
+ * host's come last. No LID is listed twice. The caller frees the result.
  */
 struct destination *destinations_list(const struct graph *graph, uint32_t lid_count,
 				      uint32_t *count);

@@ -8,8 +8,8 @@
 #include "fabric/fabric.h"
 
 enum link_age {
+	LINK_NEW, /* No earlier plan had this cable. */
 	/* Known, but in the last plan it was down, had another rate, or ascended the other way. */
-	LINK_NEW,
 	LINK_RETURNED,
 	LINK_KEPT,
 };
@@ -17,11 +17,15 @@ enum link_age {
 /* One direction of a cable. */
 struct link {
 	uint32_t to;
-	uint16_t slowness; /* FULL_SPEED for the fastest links, twice that at half their rate. */
+	/* Inversely proportional to the rate: FULL_SPEED for the fastest links. */
+	uint16_t slowness;
 	uint8_t port;
 	uint8_t age : 2; /* enum link_age */
 	bool degraded : 1; /* Slower than when its routes were chosen. */
-	/* New, or faster than ever before, so no displaced route will return to it. */
+	/*
+	 * The link is new, or faster than ever before. Routes must be offered it, since no earlier
+	 * route will move back to it.
+	 */
 	bool gained : 1;
 };
 
@@ -56,14 +60,15 @@ void graph_init(struct graph *graph, const struct fabric *fabric, const uint32_t
 void graph_release(struct graph *graph);
 
 /*
- * The switch port that delivers packets to an end port, or would do so if an absent host came back.
- * NO_INDEX if no present switch has such a port, or if the end port has no LID.
+ * The switch port that delivers packets to the endpoint, or would do so if an absent host came
+ * back. NO_INDEX if no present switch has such a port, if the link is sidelined, or if the endpoint
+ * has no LID.
  */
 uint32_t graph_exit_port(const struct fabric *fabric, uint32_t endpoint);
 /* False for a switch's port 0, and for the aggregation node that is built into a switch. */
 bool graph_is_host(const struct fabric *fabric, uint32_t end_port);
 
-/* Whether a switch at either end of a cable between switches is to carry no transit traffic. */
+/* Whether the switch at either end of a cable between switches is avoided or frozen. */
 bool graph_is_at_avoided_switch(const struct fabric *fabric, uint32_t port);
 
 /*

@@ -28,7 +28,10 @@ void lft_transpose_release(struct lft_transpose *transposed);
 void lft_transpose_read(struct lft_transpose *transposed, const struct plan *plan);
 void lft_transpose_write(const struct lft_transpose *transposed, struct plan *plan);
 
-/* An odd number of cache lines keeps the columns out of each other's cache sets. */
+/*
+ * The distance between columns. It is an odd number of cache lines, so that different columns fall
+ * into different sets of the CPU's cache.
+ */
 static inline size_t lft_transpose_stride(const struct lft_transpose *transposed)
 {
 	return (transposed->graph->count + 63) / 64 * 64 | 64;

@@ -210,8 +210,9 @@ static bool try_root(struct search *s, uint32_t root)
 }
 
 /*
- * Estimates how many routes to `root` could also be travelled backwards, from their first turn and
- * the present order of the channels. A tree needs each of its turns in both directions.
+ * Rates a root for the tree. A tree needs each of its turns in both directions, so this counts the
+ * switches whose route to `root` has a first turn that, when reversed, fits the present order of
+ * the channels.
  */
 static uint32_t rate_root(const struct search *s, uint32_t root)
 {

@@ -11,7 +11,7 @@ struct pattern {
 	const struct sa_layout *layout;
 	const uint8_t *record;
 	uint64_t mask; /* Bits beyond the layout's last field are cleared. */
-	/* A CapabilityMask matches if it has the asked bits among others. */
+	/* If set, a CapabilityMask matches when it has at least the requested bits. */
 	bool accepts_more_bits;
 };
 
@@ -30,7 +30,7 @@ static inline uint32_t pattern_get(const struct pattern *pattern, unsigned field
 					   : otherwise;
 }
 
-/* A wider field, or NULL if the mask leaves it out. */
+/* A field of more than 32 bits, or NULL if the mask leaves it out. */
 static inline const uint8_t *pattern_bytes(const struct pattern *pattern, unsigned field)
 {
 	return pattern_has(pattern, field) ? pattern->record + sa_field_at(pattern->layout, field)

@@ -51,8 +51,8 @@ struct owned_entry {
 
 /* Registrations of one kind, which can be listed in all or by owner. Starts zeroed. */
 struct owned_table {
-	struct owned_entry *
-		*all; /* Unordered: removing an entry moves the last one into its position. */
+	/* Unordered: removing an entry moves the last one into its position. */
+	struct owned_entry **all;
 	size_t count, capacity;
 	struct guid_map first_by_owner;
 };

@@ -25,7 +25,10 @@ enum {
 
 enum { UNKNOWN_GUID_SLOTS = 256, UNKNOWN_GUID_GRACE_SECONDS = 2 };
 
-/* When each GUID that no view holds was first asked for; see may_yet_appear(). Starts zeroed. */
+/*
+ * GUIDs that requests have named but the view lacks, each with the time until which the SA stays
+ * silent about it; see may_yet_appear() in query.c. Starts zeroed.
+ */
 struct unknown_guids {
 	struct unknown_guid {
 		uint64_t guid, until_us;
@@ -79,7 +82,7 @@ static inline bool query_step(struct query *query)
 	return query->steps++ < QUERY_STEPS_PER_SLICE;
 }
 
-/* Charges for a quick pass over so many ports, which cannot be split into slices. */
+/* Charges the steps for a quick loop over `ports` items that cannot be split into slices. */
 static inline void query_spend_on_count(struct query *query, uint32_t ports)
 {
 	query->steps += ports / POSITIONS_PER_STEP;

@@ -48,7 +48,7 @@ void sa_receive(struct sa *sa, const struct mad_packet *packet);
 uint64_t sa_run(struct sa *sa);
 
 struct sa_load {
-	/* Since the start. `dropped` counts those that met a full queue. */
+	/* The requests received since the start, and those dropped because a queue was full. */
 	uint64_t requests, dropped;
 	size_t queue_bytes;
 };

@@ -9,8 +9,8 @@
 /*
  * The kernel holds each table that we send until the client acknowledges it, or for 8 s, and does
  * not tell us which happened. To bound that memory, tables are rate-limited, for each requester and
- * in all. Each table books time at these rates, and a new table is refused while more than
- * MAX_DEBT_S are booked.
+ * in all. Each limit is a leaky bucket: a table adds the time that its bytes take at that rate, and
+ * a new table is refused while the backlog exceeds MAX_DEBT_S seconds.
  */
 enum { REQUESTER_BYTES_PER_US = 16, TOTAL_BYTES_PER_US = 64, MAX_DEBT_S = 2 };
 /* A search that finds little is charged as if each step had found a PathRecord. */
@@ -29,7 +29,7 @@ struct request {
 
 struct requester {
 	struct request *first, *last;
-	uint64_t budget_us; /* The time up to which its tables have booked its rate. */
+	uint64_t budget_us; /* When the backlog of its rate limit will have drained. */
 	uint32_t queue_bytes;
 	uint32_t next; /* The requester whose turn follows. */
 };
@@ -157,7 +157,10 @@ static void dequeue(struct scheduler *scheduler, struct requester *requester)
 	free(request);
 }
 
-/* Whether the packet is a retry. A client sends retries for as long as its table takes. */
+/*
+ * Whether the packet is a retry of `request`. A client keeps retrying while a long table is being
+ * built.
+ */
 static bool repeats(const struct mad_packet *packet, const struct request *request)
 {
 	return packet->address.qpn == request->packet.address.qpn &&

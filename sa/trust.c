@@ -32,9 +32,9 @@ enum trust trust_of(const struct query *query)
 }
 
 /*
- * osmtest joins by proxy without any key. With `sa_key: 1`, OpenSM's default, every host knows the
- * key and could make itself trusted. With that key alone, allowing the proxy join therefore gives
- * nothing away.
+ * Acting for another port needs a trusted request, except under `sa_key: 1`, OpenSM's default.
+ * Every host knows that key and could make itself trusted, so the exception gives nothing away.
+ * osmtest needs it, because it joins by proxy without any key.
  */
 bool query_may_act_for(const struct query *query, uint32_t endpoint)
 {

@@ -28,8 +28,8 @@ static void write_description(FILE *file, const struct node *node, bool on_port_
 			letter = text[i];
 
 		/*
-		 * If no letter precedes the "=", ibsim uses one from the peer's id, so that "="
-		 * goes too.
+		 * If the description has no letter before the "=", ibsim takes a letter from the
+		 * peer's id. strchr() matches a `letter` of 0, so such an "=" is replaced too.
 		 */
 		bool option = on_port_line && text[i] == '=' && strchr("wse", (int)letter);
 

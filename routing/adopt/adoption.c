@@ -5,10 +5,10 @@
 #include "routing/table_diff.h"
 #include "util/alloc.h"
 
-/* The steps that the search for credit loops may take to fit the held multicast trees in. */
+/* The most steps to spend on checking that the held multicast trees make no credit loop. */
 enum { SEARCH_BUDGET = 10 * 1000 * 1000 };
 
-/* Decides between plans that change as many LFT entries as each other. */
+/* Whether the held multicast trees can stay. It breaks a tie in changed LFT entries. */
 enum tree_cost {
 	TREES_STAY,
 	/*

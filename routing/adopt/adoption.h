@@ -11,7 +11,10 @@
 struct adoption {
 	const struct fabric *fabric;
 	const struct plan *held; /* What the switches hold. */
-	/* The caller owns it. It has no plan while the held tables are better replaced. */
+	/*
+	 * The best result so far, which the caller owns. Its plan is NULL until an engine has found
+	 * one that counts as a repair of the held tables.
+	 */
 	struct outcome best;
 	uint64_t changes; /* The entries that `best` changes. */
 	unsigned tree_cost; /* What `best` does to the held multicast trees; less is better. */

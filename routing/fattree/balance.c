@@ -13,7 +13,8 @@
 #include "util/alloc.h"
 
 /*
- * A switch is oversubscribed if its links carry this many times the flows of many other switches'.
+ * A switch counts as oversubscribed if each of its links must carry this many times the flows that
+ * the links of other switches do, and those others have at least a quarter of all hosts.
  */
 enum { OVERSUBSCRIBED = 8 };
 
@@ -98,7 +99,7 @@ static uint32_t tolerance_at(const struct balance *balance, uint32_t vertex)
 	return balance->oversubscription[vertex] * balance->host_count / 4;
 }
 
-/* A host is no faster than the best link into its switch. */
+/* A host receives no faster than its own link, or than the fastest link into its switch. */
 void balance_set_destination(struct balance *balance, uint32_t vertex, uint32_t exit_port)
 {
 	uint16_t best = UINT16_MAX, own = graph_slowness(balance->graph, exit_port);

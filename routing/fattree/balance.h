@@ -25,7 +25,7 @@ struct balance {
 	uint32_t tolerance;
 	uint32_t *via; /* The link by which the vertex forwards, or NO_INDEX. */
 	uint32_t *next; /* The vertex that `via` leads to, or else the vertex itself. */
-	bool *movable; /* The calls below may change `via`. */
+	bool *movable; /* Whether balance_spread() is free to change the vertex's `via`. */
 	bool *meets_new; /* The route from this vertex crosses a new link. */
 	uint32_t *flow; /* The number of hosts whose packets pass through this vertex. */
 	uint64_t *cost;

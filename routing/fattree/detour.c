@@ -160,7 +160,8 @@ static bool is_detour(const struct detours *d, const struct destination *to, uin
 }
 
 /*
- * Returns any detour, or NO_INDEX. The search starts at another link for each LID, to spread them.
+ * Returns any detour, or NO_INDEX. The search starts at a different link for each destination,
+ * which spreads the detours over the links.
  */
 static uint32_t any_detour(const struct detours *d, const struct destination *to, uint32_t v)
 {

@@ -25,8 +25,9 @@ void detours_destroy(struct detours *detours);
 bool detours_exist(const struct detours *detours, const struct destination *to);
 /*
  * Writes the detours for a list of such LIDs, and stores the replaced ports as their homes.
- * Reorders the list. `balance` is NULL for LIDs that carry no load. Otherwise it has their load up
- * to the lost links, or along the whole old route if `old_load` is set.
+ * Reorders the list. `balance` is NULL for LIDs that carry no load. Otherwise it must already count
+ * their load: along each whole old route if `old_load` is set, or else only up to the lost link.
+ * state.h explains homes.
  */
 void detours_take(struct detours *detours, struct destination *list, uint32_t count,
 		  struct balance *balance, bool old_load);

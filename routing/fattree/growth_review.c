@@ -187,7 +187,7 @@ bool growth_prefers(const struct fabric *fabric, const struct plan *fresh, const
 
 	if (has_even_leaves(state) && !shifts_contend(fabric, fresh))
 		return shifts_contend(fabric, grown);
-	/* Until the fabric has grown by a step, only the case above is worth the writes. */
+	/* Until the fabric has grown by 1/32, only contention-free shifts justify the writes. */
 	if (!has_grown)
 		return false;
 	return busiest_link(state) > worthwhile_relief * busiest_link(fresh->engine_state) ||

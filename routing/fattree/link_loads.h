@@ -9,9 +9,11 @@
 #include "routing/fattree/state.h"
 
 /*
- * Gives an empty balance the load of the LIDs in `role` that the previous plan also routed, each up
- * to the first link that has changed. `stale` is by LID. Returns true if the load was carried over.
- * A LID that is not stale then counts along its whole old route, even beyond a lost link.
+ * Fills an empty balance with the load of those LIDs in `role` that the previous plan also routed.
+ * Each route counts up to its first link that has changed. `stale` is by LID.
+ *
+ * Returns true if the load was carried over and not counted again. In that case, a LID that is not
+ * stale counts along its whole old route, even beyond a lost link.
  */
 bool link_loads_recall(struct balance *balance, const struct routing_job *job, enum role role,
 		       const bool *stale);

@@ -57,7 +57,10 @@ static uint32_t count_turns(const struct peeling *p, uint32_t v)
 	return count;
 }
 
-/* The latest switch of `usual` that may come last, or NO_INDEX. */
+/*
+ * Returns the vertex that may come last among those that remain, because no route passes through
+ * it; or NO_INDEX. Of several, it takes the latest in `usual`, the order of a first plan.
+ */
 static uint32_t find_last(struct peeling *p, const uint32_t *usual)
 {
 	for (uint32_t i = p->graph->count; i--;) {

@@ -63,7 +63,7 @@ static bool is_harmless(const struct graph *graph, uint32_t v, uint8_t port)
 		graph->fabric->ports[graph->vertices[v].first_port + port].peer == NO_INDEX);
 }
 
-/* By LID. */
+/* Returns, by LID, whether any endpoint has that LID, even an absent one. */
 static bool *find_assigned(const struct fabric *fabric, uint32_t lid_count)
 {
 	bool *assigned = xcalloc(lid_count, sizeof(*assigned));

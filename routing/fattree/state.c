@@ -121,7 +121,10 @@ static bool match_lids(const struct fattree_state *state, uint32_t base, unsigne
 	return true;
 }
 
-/* Also false while any LID is known but not routed, since its entries may have to be removed. */
+/*
+ * Whether the state routes exactly the fabric's LIDs, each to the same switch port as now. A LID
+ * that is known but not routed makes this false, since its entries may have to be removed.
+ */
 static bool has_same_lids(const struct fattree_state *state, const struct fabric *fabric)
 {
 	uint32_t unmatched = 0;

@@ -51,7 +51,7 @@ struct fattree_state {
 	struct traffic traffic[ROLE_COUNT];
 	bool damaged; /* A known link is down or degraded. */
 	uint32_t arrivals; /* Compute hosts and cables that are new in this plan. */
-	uint32_t growth; /* The sum of `arrivals` since the last review. */
+	uint32_t growth; /* The sum of `arrivals` since a plan's `has_grown` was last set. */
 	uint32_t switch_count, port_count, lid_count;
 	uint32_t *rank; /* By switch: its place in the order when all its links are up. */
 	struct lft **parked; /* By switch: an absent switch's last row, kept for its return. */

@@ -109,7 +109,10 @@ static void judge_lids(const struct routing_job *job, struct fattree_state *stat
 			transposed.lids[i] = first + i;
 		lft_transpose_read(&transposed, job->plan);
 		for (uint32_t i = 0, lid = first; i < transposed.width; i++, lid++) {
-			/* This role has no load to carry over. tables.c assigns the real role. */
+			/*
+			 * Adopted tables have no counted load, and this role needs none. tables.c
+			 * assigns the real role.
+			 */
 			state->lids[lid].role = ROLE_EXTRA_LIDS;
 			if (by_lid[lid])
 				judge_column(job, state, by_lid[lid],

@@ -88,7 +88,10 @@ static void keep_allowed_links(struct filler *f)
 	}
 }
 
-/* A route that moves to a new link by choice has no home to go back to. */
+/*
+ * Moves routes onto new links where that is cheaper. An entry that leaves its home port for
+ * balance, and not because of a failure, forgets that home so that it does not move back.
+ */
 static void spread_onto_new_links(struct filler *f)
 {
 	const struct balance *balance = &f->balance;
@@ -297,7 +300,7 @@ static uint32_t *count_sources(const struct filler *f)
 	return sources;
 }
 
-/* Storage fits in around the compute hosts' load. */
+/* While storage is routed, the compute hosts' load is added so that storage avoids it. */
 static void add_compute_load(struct filler *f, int sign)
 {
 	for (uint32_t l = 0; f->role == ROLE_STORAGE && l < f->graph->link_count; l++)

@@ -171,7 +171,10 @@ static uint64_t price_link(const struct search *s, const struct preferences *pre
 	return price(s, preferences, &at, s->stable->links[link].back);
 }
 
-/* A traced vertex is priced only once a detour may lead to it. */
+/*
+ * Works out the cost of `v`, and of the vertices on its path. search_trace() leaves costs unknown,
+ * since only the few vertices that a detour may lead to need one.
+ */
 static void find_cost(struct search *s, const struct preferences *preferences, uint32_t v)
 {
 	uint32_t length = 0;

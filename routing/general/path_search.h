@@ -33,7 +33,8 @@ struct search {
 	struct arrival *arrivals; /* By link. */
 	uint32_t *turn_load;
 	uint64_t host_count, hop_cost;
-	double own_pairs; /* The part of the crowding that is between flows to one host. */
+	/* The part of search_crowding()'s sum that is between flows to the same host. */
+	double own_pairs;
 
 	/* The current column. */
 	uint32_t target;
@@ -84,7 +85,10 @@ bool search_trace_admitted(struct search *search, uint32_t target, const uint32_
 void search_complete(struct search *search, struct preferences preferences);
 /* Undoes search_complete(). Returns false if it cannot, because traced links had to move. */
 bool search_rewind(struct search *search);
-/* The cost of all paths together: in proportion to how often two flows meet. */
+/*
+ * Returns the "crowding", by which solutions are compared: a measure of how often two flows to
+ * different hosts share a link. Less is better.
+ */
 double search_crowding(const struct search *search);
 /*
  * Adds the current column to the load, for that many destination hosts. A negative number takes it

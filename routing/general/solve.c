@@ -9,11 +9,11 @@
 
 enum {
 	/*
-	 * The links to look at in one round. To stay within this on a large fabric, the hosts of a
-	 * switch share columns.
+	 * The most links to examine in one round, which routes every column once. To stay within
+	 * this on a large fabric, the hosts of a switch share columns.
 	 */
 	ROUND_STEPS = 1 << 26,
-	/* The same for all rounds of improvement together. */
+	/* The most links to examine in all rounds of improvement together. */
 	IMPROVEMENT_STEPS = 1 << 26,
 	MAX_ROUNDS = 10,
 	/*
@@ -27,7 +27,7 @@ enum {
 
 /* The fractions by which a second lane, and a further round, must lower the crowding. */
 static const double lane_gain = 0.03, round_gain = 0.002;
-/* A lead that the remaining columns will not make up for. */
+/* If one solver's crowding is lower by this fraction, the other is given up early. */
 static const double clear_lead = 0.1;
 
 struct solver {
@@ -122,7 +122,7 @@ static void route_again(struct solver *s)
 	}
 }
 
-/* Turns that no route takes any more would stand in the way of better ones. */
+/* Revokes the turns that no route takes any more, since they could block better ones. */
 static void drop_unused_turns(struct solver *s)
 {
 	turns_forget(&s->solution.turns);
@@ -215,7 +215,7 @@ static struct solver *race(struct solver *const rivals[2])
 	return crowds_less(two, one, 2 * lane_gain) ? two : NULL;
 }
 
-/* A close race is decided only by the finished solutions. */
+/* Finishes and returns the better solver. If neither leads clearly, both are finished. */
 static struct solver *finish_better(struct solver *const rivals[2])
 {
 	struct solver *leader = race(rivals);

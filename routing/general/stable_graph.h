@@ -19,7 +19,7 @@ struct stable_link {
 	uint32_t back; /* The link in the other direction. */
 	uint16_t slowness; /* As in struct link. */
 	uint8_t port;
-	uint8_t lanes; /* Its VLs, up to NET_MAX_LANES. */
+	uint8_t lanes; /* Its data VLs, up to GENERAL_MAX_LANES. */
 	uint8_t axis; /* Its dimension if the fabric is a grid, or else 0. */
 	bool up;
 	bool returned; /* It is up, and was down in the last plan. */

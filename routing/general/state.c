@@ -92,8 +92,8 @@ struct general_state *general_state_solve(struct general_tables *tables)
 }
 
 /*
- * Carries the admitted turns over and builds the tree. If those turns allow no tree, the routes
- * must give way to one.
+ * Carries the admitted turns over and builds the tree. If those turns allow no tree, some are
+ * revoked to make room for one, and the routes that took them must change.
  */
 static void inherit_turns(struct general_state *state, const struct turns *from, const bool *best,
 			  const bool *second)

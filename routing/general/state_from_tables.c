@@ -150,7 +150,10 @@ static void try_fitted_tree(struct adopter *a)
 	plan_put(fitted);
 }
 
-/* If the fabric is as it was when the tables were made, solving it again finds their very lanes. */
+/*
+ * Tries the lanes of a fresh solution. If `general` made the held tables, and the fabric has not
+ * changed since, those are exactly the lanes that the tables were made with.
+ */
 static void try_solution(struct adopter *a)
 {
 	if (!a->solution) {

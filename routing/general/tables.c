@@ -220,7 +220,10 @@ static void judge(struct updater *u, const struct lid_group *group)
 	search_weigh(&u->search, hosts);
 }
 
-/* Can run on many threads, since it changes no turn and no table. It skips the LIDs that would. */
+/*
+ * Counts the load of LIDs whose entries and turns need no change, and leaves the other LIDs
+ * unjudged. It writes no turn and no table, so many threads may run it.
+ */
 static void count_unchanged(struct updater *u, const struct lid_group *group)
 {
 	if (group->is_written && search_trace_admitted(&u->search, group->target, u->keep))

@@ -52,7 +52,10 @@ void turns_init(struct turns *turns, const struct stable_graph *stable, unsigned
 		turns->rank[channel] =
 			TOP_RANK + stable->links[channel / GENERAL_MAX_LANES].axis * AXIS_STEP;
 	turns->all = xcalloc(turns->count, sizeof(*turns->all));
-	/* VL 1 is tried first, because no cycle can pass a VL 0 that only first hops use. */
+	/*
+	 * Each turn tries VL 1 first. While only the first hops of routes use VL 0, no channel
+	 * leads into VL 0, and so no cycle can pass through it.
+	 */
 	for (uint32_t i = 0; i < turns->count; i++)
 		turns->all[i].lane = lanes > 1;
 	turns->max_steps = MAX(MIN_STEPS, SEARCH_STEPS / (turns->count + 1));

@@ -200,7 +200,7 @@ static unsigned cost_of_evicting(const struct lid_space *space, uint32_t lid)
 	return 2 + 2 * holder->is_switch + in_use;
 }
 
-/* The manager cannot work without a LID, so it takes those whose loss does the least harm. */
+/* The manager cannot work without a LID, so it evicts the holders whose loss hurts least. */
 static void make_room(struct lid_space *space, struct claimant *own)
 {
 	uint32_t size = 1U << own->lmc, best = size;

@@ -17,7 +17,10 @@ enum {
 	BLOCK_COUNT = (MAX_UNICAST_LID + 1) / LFT_BLOCK_SIZE,
 	PADDING_DIVISOR = 5,
 	MAX_PADDING = 4 * LFT_BLOCK_SIZE,
-	/* With this many LIDs, giving switches their own block uses at most half the padding. */
+	/*
+	 * From this many LIDs on, switches get LFT blocks of their own. The gap that this leaves is
+	 * then at most half of the allowed padding.
+	 */
 	LIDS_TO_KEEP_APART = 2 * PADDING_DIVISOR * LFT_BLOCK_SIZE,
 };
 

@@ -46,7 +46,10 @@ static struct switch_key *pod_of(struct switch_key *all, uint32_t sw)
 	return &all[sw];
 }
 
-/* A full leaf has at least half as many hosts as the average host's switch has. */
+/*
+ * Returns how many hosts make a leaf "full": half the mean number of hosts on a switch. The mean is
+ * weighted by hosts, so that spines and nearly empty leaves hardly lower it.
+ */
 static uint32_t hosts_of_a_full_leaf(const struct fabric *fabric, const struct switch_key *all)
 {
 	uint64_t hosts = 0, seen = 0;

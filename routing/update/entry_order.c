@@ -282,7 +282,10 @@ static bool waits_for(const struct column *column, uint32_t sw, uint32_t other)
 	return sw == other;
 }
 
-/* An old entry never meets the next switch's new entry, if the old entry is replaced first. */
+/*
+ * If it may be unsafe for a packet to go from an old entry into the next switch's new entry, this
+ * makes that new entry wait until the old one is gone.
+ */
 static void keep_apart(struct column *column, const struct hop *hop, void *context)
 {
 	uint64_t no_search = 0;

@@ -37,7 +37,8 @@ struct column {
 	uint32_t count, lid;
 	struct column_entry *entries; /* By switch. */
 	uint32_t *changing, changing_count; /* Switches whose entry changes. */
-	uint64_t *involved; /* Switches whose hop the new plan's proof may not cover. */
+	/* A bit set of the switches whose turns must be examined; see column_settle(). */
+	uint64_t *involved;
 	bool all_involved;
 	/* By switch and version; filled in only if `all_involved`. */
 	struct column_exit (*exits)[2];

@@ -31,8 +31,9 @@ enum wave_scope {
 enum strategy { DIRECT, BY_TREE };
 
 /*
- * Which multicast branches are removed after the lead-in, which is the waves that are safe beside
- * the old trees and lanes.
+ * The "lead-in" is the first waves, which are safe beside the old trees and lanes. This says which
+ * multicast branches are removed after it: none; the old ones, with the new ones added at once; the
+ * old ones alone; or all.
  */
 enum pruning { PRUNE_NOTHING, PRUNE_AND_GRAFT, PRUNE_OLD, PRUNE_ALL };
 
@@ -670,7 +671,8 @@ static void release(struct order_search *s)
 }
 
 /*
- * A repair does not wait for a search that could only spare multicast and the switches' own LIDs.
+ * Searches for a lossless order if `transition` takes anything away. A repair skips the search if
+ * only multicast and the routes to switches' own LIDs are at stake.
  */
 static enum lossless_result improve(struct order_search *s, struct transition *transition,
 				    const struct plan *held)

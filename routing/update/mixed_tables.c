@@ -226,13 +226,13 @@ static void count_entry(struct mixed_tables *m, uint32_t sw, uint32_t lid, int c
 				  change);
 }
 
-/* With lanes, an entry's lanes are found by a look at every port. */
+/* The steps that counting one entry costs. With lanes, it looks at every port of the switch. */
 static uint64_t entry_steps(const struct mixed_tables *m, uint32_t sw)
 {
 	return m->plan->lane_count > 1 ? (*m->blank)->port_counts[sw] : 1;
 }
 
-/* Row by row, which suits the cache. */
+/* Counts all dependencies afresh. It goes row by row, which suits the CPU's cache. */
 static void count_all(struct mixed_tables *m)
 {
 	free(m->now.used);

@@ -176,7 +176,10 @@ static void take_rules(struct mover *mover, unsigned i)
 	}
 }
 
-/* A host's port turns Active only once it has routes, so a missing entry then is a broken route. */
+/*
+ * Whether the LID's host has been reachable. A host's port turns Active only once it has routes, so
+ * a missing entry for such a host is a broken route, and not one that is yet to be written.
+ */
 static bool has_had_routes(const struct mover *mover, uint32_t lid)
 {
 	const struct port *host = &mover->fabric->ports[mover->hosts[lid]];
@@ -196,7 +199,10 @@ static bool is_dead_end(const struct mover *mover, uint32_t sw)
 	return mover->rows[sw].ports[OLD][lid] != NO_ROUTE || has_had_routes(mover, lid);
 }
 
-/* The walk ends, because the old entries that are not withdrawn make no loop. */
+/*
+ * Whether the old route from `sw` is broken after wave 0. The walk ends, because the old entries
+ * that are not withdrawn make no forwarding loop.
+ */
 static bool is_broken_from(const struct mover *mover, uint32_t sw)
 {
 	const struct column *column = &mover->column;

@@ -8,11 +8,14 @@
 #include "util/bitset.h"
 #include "util/guid_map.h"
 
-/* Waiting until a whole block is ready saves a write and costs a round trip. */
+/*
+ * For this many waves, blocks whose due entries are all ready go first, and partly ready blocks
+ * wait. Waiting saves such a block a second write, but costs a round trip.
+ */
 enum { PATIENT_WAVES = 6 };
 /*
- * A repair also writes a block's other changes, which spares that block a second write, if this
- * adds at most an eighth and four more to the repair's writes.
+ * A repair may include changes that repair nothing, which spares their blocks a second write. It
+ * does so only if its own writes then grow by at most 1/DELAY_SHARE plus DELAY_WRITES.
  */
 enum { DELAY_SHARE = 8, DELAY_WRITES = 4 };
 
@@ -124,7 +127,7 @@ static bool renew(struct schedule *s, bool whole_blocks_only)
 	return s->step_count > before;
 }
 
-/* The rules wait for each other in a circle, so the old entries that block others are withdrawn. */
+/* Entries wait for each other in a circle, so this withdraws the old entries that block others. */
 static void break_deadlock(struct schedule *s)
 {
 	for (size_t b = 0; b < s->count; b++) {

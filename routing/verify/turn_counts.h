@@ -1,8 +1,8 @@
 /*
  * Counts, for each port of each switch, how many LIDs leave by it and which port they take at the
- * next switch. That is all that the verifier needs to know of the LFTs. The counts can be updated
- * from any plan to any other, at a cost proportional to the blocks that differ, and the result
- * always equals that of counting afresh.
+ * next switch. From these counts the verifier finds holes and, in a plan with one lane, credit
+ * loops. The counts can be updated from any plan to any other, at a cost proportional to the blocks
+ * that differ, and the result always equals that of counting afresh.
  */
 #pragma once
 

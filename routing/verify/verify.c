@@ -3,8 +3,9 @@
  * such hop is a turn: a dependency of one link on the next. A forwarding loop is a cycle of turns
  * too, so without a cycle every packet arrives, and nothing can deadlock.
  *
- * Both checks read the turn counts, and always all of them. Only the counting builds on an earlier
- * plan.
+ * The check of the entries reads the turn counts, and so does the check for cycles if the plan has
+ * one lane; vl_layers.c handles more lanes. Every count is checked each time. Only the counting
+ * builds on an earlier plan.
  */
 #include "routing/verify/verify.h"
 

@@ -36,7 +36,8 @@ struct weft_port {
 
 struct weft_switch {
 	uint64_t guid;
-	const char *name; /* The node's description, as printable ASCII. */
+	/* Its name in the node-name-map, or else its description, as printable ASCII. */
+	const char *name;
 	uint32_t port_count; /* Not counting port 0. */
 	const struct weft_port *ports; /* From 0 to port_count. */
 };

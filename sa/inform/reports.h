@@ -4,8 +4,8 @@
  * bounded.
  *
  * Linux after 6.12 lets an SA agent await 16 responses (core/mad.c). It holds further requests back
- * without starting their timeouts. So there are 16 slots for outstanding Reports, and those that
- * may well go unanswered get only some of them.
+ * without starting their timeouts. So there are 16 slots for outstanding Reports, and retries and
+ * Reports to unresponsive subscribers may use only some of them.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ struct awaited_report {
 	uint32_t tid;
 };
 
-/* Starts zeroed, except for the three pointers, which it borrows. */
+/* Starts zeroed, except for `due_us` (NO_DEADLINE) and the three pointers, which it borrows. */
 struct reports {
 	struct sm_io *io;
 	const struct attr_cache *attr_cache;

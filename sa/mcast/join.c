@@ -18,7 +18,10 @@ enum { MAX_MEMBERSHIPS_OF_PORT = 1 << 16 };
 
 #define MEMBERSHIP_COMPONENTS \
 	(COMPONENT(MCMEMBER_MGID) | COMPONENT(MCMEMBER_PORT_GID) | COMPONENT(MCMEMBER_JOIN_STATE))
-/* The SA chooses the MLID and the packet lifetime, so a join is not refused for asking others. */
+/*
+ * A join need not match the group in these fields. They describe the membership or, like the MLID
+ * and the packet lifetime, are the SA's choice.
+ */
 #define UNCHECKED_COMPONENTS                                                                 \
 	(MEMBERSHIP_COMPONENTS | COMPONENT(MCMEMBER_PROXY_JOIN) | COMPONENT(MCMEMBER_MLID) | \
 	 COMPONENT(MCMEMBER_LIFETIME))

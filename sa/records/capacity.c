@@ -72,8 +72,8 @@ unsigned rate_code_among(uint32_t codes, uint32_t rate_mbps)
 	if (codes >> code & 1)
 		return code;
 	/*
-	 * Never round down to the 12x rates of 30, 60 and 120 Gb/s: their payload is below that of
-	 * 25, 50 and 100 Gb/s, but their names are higher.
+	 * Never round down to the 12x rates of 30, 60 and 120 Gb/s. Their payload is below that of
+	 * 25, 50 and 100 Gb/s, but their nominal rates are higher.
 	 */
 	codes &= ~(CODES(4, 4) | CODES(8, 8) | CODES(10, 10));
 	while (!(codes >> code & 1) && rate_from_code(code) > LEAST_RATE_MBPS)

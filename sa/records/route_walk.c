@@ -18,9 +18,10 @@ struct hop {
 };
 
 /*
- * A short cut for walks to one LID. Routes to a LID that have merged stay together, so a walk can
- * stop at a switch from which an earlier walk has arrived. The middle of the longest walk so far is
- * remembered, since most routes pass there: in a tree, it is the LID's spine.
+ * A cached remainder of the routes to one LID. Routes to a LID that have merged stay together, so a
+ * walk that reaches the junction's switch can stop there and use the cached result. The junction is
+ * the middle switch of the longest walk so far, since most routes pass there: in a tree, it is the
+ * LID's spine.
  */
 struct junction {
 	struct hop rest; /* The switch, and the least capacity from there to the LID. */
@@ -164,9 +165,9 @@ static inline void forward(struct route_map *map, struct walker *walker, uint32_
 	uint32_t out = table->first_port + number, next = cross(map, walker, out);
 
 	walker->tables++;
+	/* A walk that has read as many LFTs as there are switches is in a loop, and ends. */
 	if (out == walker->last_exit)
 		walker->result.arrives = true;
-	/* More hops are a loop. */
 	else if (number && walker->tables < map->view->fabric->switch_count)
 		walker->sw = next;
 }

@@ -31,7 +31,7 @@ void route_map_expect(const struct route_map *map, uint32_t endpoint, uint32_t l
 struct round_trip route_map_walk(struct route_map *map, uint32_t slid, uint32_t dlid);
 
 /*
- * Follows one route without a map, from the end port `from` to `lid`. Lowers `capacity` to that of
- * each link, and returns whether the route arrives.
+ * Follows one route, from the end port `from` to `lid`, for a caller that has no route map. Lowers
+ * `capacity` to that of each link, and returns whether the route arrives.
  */
 bool route_walk(const struct view *view, uint32_t from, uint32_t lid, struct capacity *capacity);

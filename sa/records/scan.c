@@ -11,7 +11,7 @@ enum { MAX_CANDIDATES = 1 << 20 };
 struct scan {
 	struct query *query;
 	const struct record_kind *kind;
-	struct pattern pattern; /* The request, less the fields that locate() has used. */
+	struct pattern pattern; /* The request, without RECORD_LID once locate() has resolved it. */
 	uint8_t wanted[SA_DATA_SIZE];
 	bool is_by_lid; /* `range` covers all LIDs, instead of port indices. */
 	struct port_range range;

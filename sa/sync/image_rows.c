@@ -133,7 +133,10 @@ static void take_member(struct conversion *conversion, const uint8_t *record)
 		row_put_member(&conversion->rows, &conversion->group, &member);
 }
 
-/* Such a group survives only if the policy lists it, and then takes its parameters from there. */
+/*
+ * Adds a group that is known only from a PathRecord. It survives only if the policy lists it, and
+ * then takes its parameters from the policy.
+ */
 static void take_group_path(struct conversion *conversion, const uint8_t *record)
 {
 	uint32_t mlid_index = sa_field_get(&path_layout, record, PATH_DLID) - FIRST_MLID;

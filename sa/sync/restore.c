@@ -34,8 +34,8 @@ void sa_write_all(struct sa *sa)
 }
 
 /*
- * NO_INDEX if the endpoint has left or restarted. A restarted port is not Active, since no manager
- * has been there to activate it.
+ * Returns the endpoint with that GUID, or NO_INDEX if it has left or restarted. A port that
+ * restarted while no manager was running is not Active, since nobody has activated it.
  */
 static uint32_t surviving_endpoint(const struct view *view, uint64_t guid)
 {
@@ -235,7 +235,7 @@ static void find_changes(struct restoration *restoration, const struct journal *
 	}
 }
 
-/* Returns how many rows were restored. Each other row is deleted through the journal. */
+/* Returns how many rows were restored. The rest are deleted through the journal. */
 static size_t restore_rows(struct sa *sa, struct restoration *restoration,
 			   const struct journal *rows, size_t *dropped)
 {

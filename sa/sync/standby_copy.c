@@ -15,8 +15,9 @@
 
 enum { IMAGE_TIMEOUT_MS = 1000, TABLE_TIMEOUT_MS = 10000, MAX_FAILURES = 3 };
 /*
- * After each answer we pause for 1 us per 8 bytes, which is half the rate that a weft master allows
- * one port. After each pass we pause for a second, and 1 us per 2 bytes.
+ * After each answer the standby pauses for 1 us per 8 bytes, which keeps it at half the rate that a
+ * weft master allows one port. After each pass over all tables it pauses for a second, plus 1 us
+ * per 2 bytes of that pass.
  */
 enum { PAGE_BYTES_PER_US = 8, PASS_BYTES_PER_US = 2 };
 enum { STANDBY_COPY_TIDS = 1 << 30 }; /* daemon/record/record_sync.c uses the higher TIDs. */
