@@ -180,6 +180,12 @@ static void try_cheap_guesses(struct adopter *a)
 		try_guess(a, (struct guess){ .tree = held });
 	try_guess(a, (struct guess){ 0 });
 	assert(a->best); /* That guess cannot fail, since its tree is admitted before any route. */
+	/*
+	 * The held tree lacks the switches without members. Admitting the routes first makes those
+	 * join it by links that suit the routes.
+	 */
+	if (held->tree_count)
+		try_guess(a, (struct guess){ .tree = held, .routes_first = true });
 	try_guess(a, (struct guess){ .routes_first = true });
 	if (held->turn_vl)
 		try_guess(a, (struct guess){ .recovers_tree = true, .routes_first = true });

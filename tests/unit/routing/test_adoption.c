@@ -153,6 +153,65 @@ static void safe_tables_are_kept_whoever_made_them(void **state)
 	}
 }
 
+/* Leaves out the switches at the ends of the branches, as an MFT does where there is no member. */
+static void prune_tree(const struct fabric *fabric, uint8_t *toward_root)
+{
+	bool is_parent[UINT8_MAX] = { 0 };
+
+	assert_true(fabric->switch_count <= sizeof(is_parent));
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		uint32_t port = fabric_switch_node(fabric, sw)->first_port + toward_root[sw];
+
+		if (toward_root[sw])
+			is_parent[fabric_switch_of(fabric, fabric->ports[port].peer)] = true;
+	}
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		if (!is_parent[sw])
+			toward_root[sw] = NO_ROUTE;
+}
+
+static bool tree_has_port(const struct fabric *fabric, const struct plan *plan, uint32_t port)
+{
+	return plan->trees->toward_root[fabric_switch_of(fabric, port)] ==
+	       fabric->ports[port].number;
+}
+
+static void a_held_tree_that_lacks_some_switches_is_kept(void **state)
+{
+	/* After these losses of cables, only some links can join the missing switches to the tree.
+	 */
+	static const uint64_t seeds[] = { 257, 296 };
+
+	for (size_t at = 0; at < sizeof(seeds) / sizeof(*seeds); at++) {
+		struct rng rng = { seeds[at] };
+		struct fabric *fabric = routes_shape("tree:3,5,3,2 --scramble", 0);
+		struct plan *old = route((struct route_request){ fabric, .engine = "general" });
+
+		for (int i = 0; i < 6; i++) {
+			fabric_disconnect(fabric, any_trunk(fabric, &rng));
+			replan(&old, fabric, "general");
+		}
+
+		struct plan *held = plan_copy(old, fabric);
+
+		prune_tree(fabric, held->trees->toward_root);
+
+		struct plan *plan =
+			route((struct route_request){ fabric, "general", .held = held });
+
+		assert_int_equal(routes_count_changes(plan, old), 0);
+		assert_int_equal(plan->lane_count, old->lane_count);
+		for (uint32_t port = 0; port < fabric->port_count; port++)
+			if (fabric_is_trunk(fabric, port) && tree_has_port(fabric, held, port))
+				assert_true(tree_has_port(fabric, plan, port) ||
+					    tree_has_port(fabric, plan, fabric->ports[port].peer));
+		plan_put(plan);
+		plan_put(held);
+		plan_put(old);
+		fabric_destroy(fabric);
+	}
+}
+
 static void a_blank_switch_costs_the_others_nothing(void **state)
 {
 	struct fabric *fabric = routes_shape(cases[1].shape, 0);
@@ -345,6 +404,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_restart_changes_nothing_and_repairs_stay_small),
 		cmocka_unit_test(safe_tables_are_kept_whoever_made_them),
+		cmocka_unit_test(a_held_tree_that_lacks_some_switches_is_kept),
 		cmocka_unit_test(a_blank_switch_costs_the_others_nothing),
 		cmocka_unit_test(fattree_replaces_tables_that_it_cannot_carry_on_from),
 		cmocka_unit_test(a_repair_at_a_restart_does_not_change_the_chosen_engine),
