@@ -45,6 +45,7 @@ struct transaction {
 	bool was_sent, detached;
 	bool has_raised_suspicion; /* window_callbacks.suspect() has been called for this route. */
 	bool counts_in_window; /* Outstanding, and not yet overdue. */
+	bool was_cut; /* A try on this route has been given up, because a link was down. */
 };
 
 struct window {
@@ -354,7 +355,7 @@ static void transmit(struct window *window, struct transaction *transaction, uin
 	 */
 	if (!transaction->was_sent || !dr_path_equal(&path, &transaction->path)) {
 		renew_tid(window, transaction);
-		transaction->has_raised_suspicion = false;
+		transaction->has_raised_suspicion = transaction->was_cut = false;
 	}
 	transaction->path = path;
 	build(window, transaction);
@@ -699,8 +700,14 @@ void window_reroute(struct window *window)
 		    ((is_cut && is_final) ||
 		     !callbacks->route(callbacks, &transaction->request, &path)))
 			transaction->state = TRY_UNWANTED;
-		if (!is_cut)
+		/*
+		 * A request is repeated only once on a route that seems cut. If the link is back, a
+		 * try for each call of this function would be outstanding.
+		 */
+		if (!is_cut || (transaction->state == TRY_SENT && transaction->was_cut &&
+				dr_path_equal(&path, &transaction->path)))
 			continue;
+		transaction->was_cut = true;
 		note_cut(window, transaction);
 		transaction->due_us = 0;
 		if (transaction->state == TRY_SENT) {

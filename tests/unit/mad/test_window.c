@@ -442,6 +442,23 @@ static void a_try_across_a_dead_link_counts_while_its_reply_could_come(void **st
 	assert_int_equal(rig->sent_count, 3);
 }
 
+static void a_route_that_stays_cut_is_tried_again_only_once(void **state)
+{
+	struct rig *rig = *state;
+
+	submit(rig, 0, 1, 1);
+	rig->is_cut = true;
+	for (int i = 0; i < 5; i++) {
+		window_reroute(rig->window);
+		window_run(rig->window);
+	}
+	assert_int_equal(rig->sent_count, 2);
+	rig->last_hop = 9;
+	window_reroute(rig->window);
+	window_run(rig->window);
+	assert_int_equal(rig->sent_count, 3);
+}
+
 static void cancelling_ends_every_request_once(void **state)
 {
 	struct rig *rig = *state;
@@ -494,6 +511,7 @@ int main(void)
 		TEST(busy_is_retried_and_other_statuses_are_not),
 		TEST(a_mended_route_is_taken_at_once),
 		TEST(a_try_across_a_dead_link_counts_while_its_reply_could_come),
+		TEST(a_route_that_stays_cut_is_tried_again_only_once),
 		TEST(cancelling_ends_every_request_once),
 	};
 
