@@ -104,6 +104,25 @@ static void a_fault_without_a_trap_may_wait_for_the_light_sweep(void **state)
 	assert_string_equal(verdict_after(testbed, 0), "");
 }
 
+static void a_trap_from_the_far_end_of_an_untrained_cable_shows_nothing(void **state)
+{
+	struct testbed *testbed = start_checks(state, "tree:2,3,2");
+	uint32_t uplink = scenario_port(testbed, "leaf1:3"),
+		 other = scenario_port(testbed, "leaf2:1");
+
+	sim_set_lacking(testbed->sim, scenario_node(testbed, "leaf1"), SIM_TRAPS);
+	sim_set_lacking(testbed->sim, scenario_node(testbed, "spine0"), SIM_TRAPS);
+	testbed_run(testbed, SIM_S(131));
+	testbed->sim->options.training_ns = SIM_S(60);
+	sim_unlink(testbed->sim, uplink);
+	sim_unlink(testbed->sim, other);
+	sim_link(testbed->sim, uplink, other);
+	assert_string_equal(verdict_after(testbed, SIM_S(1)), "");
+	assert_true(scenario_lost_pairs(testbed));
+	assert_string_equal(verdict_after(testbed, SIM_S(10)), "");
+	assert_int_equal(scenario_lost_pairs(testbed), 0);
+}
+
 static void more_smps_than_max_smps_are_detected(void **state)
 {
 	struct testbed *testbed = start_checks(state, "tree:2,2,1");
@@ -129,6 +148,7 @@ int main(void)
 		SCENARIO(a_mute_host_excuses_no_route_between_other_hosts),
 		SCENARIO(a_stopped_manager_is_excused),
 		SCENARIO(a_fault_without_a_trap_may_wait_for_the_light_sweep),
+		SCENARIO(a_trap_from_the_far_end_of_an_untrained_cable_shows_nothing),
 		SCENARIO(more_smps_than_max_smps_are_detected),
 	};
 

@@ -61,6 +61,9 @@ struct deadlines {
 	uint64_t *trap_ns; /* By node: when its last trap 128 reached the SM. */
 	struct change *ups; /* By port. */
 	uint32_t *first_peers; /* By port. */
+	/* By port: the far end when the link was last up. A new cable shows nothing until it
+	 * trains. */
+	uint32_t *trained_peers;
 	struct broken_route *routes; /* By switch, and then by the host's port. */
 
 	/* The end ports that should be in service by now. Valid only during one sample. */
@@ -231,7 +234,7 @@ static struct change change_at(const struct deadlines *deadlines, uint64_t happe
 /* A trap 128 from either end of the link makes the change known sooner. */
 static void update_known(const struct deadlines *deadlines, struct change *change, uint32_t port)
 {
-	uint32_t ends[] = { port, deadlines->truth->ports[port].last_peer };
+	uint32_t ends[] = { port, deadlines->trained_peers[port] };
 
 	for (size_t i = 0; i < ARRAY_SIZE(ends) && ends[i] != NO_INDEX; i++) {
 		uint64_t trap_ns = deadlines->trap_ns[deadlines->truth->ports[ends[i]].node];
@@ -276,6 +279,9 @@ static void follow_links(struct deadlines *deadlines)
 	for (uint32_t port = 0; port < deadlines->truth->port_count; port++) {
 		struct change *up = &deadlines->ups[port];
 
+		if (deadlines->truth->ports[port].state != PORT_DOWN ||
+		    up->happened_ns != deadlines->sim->ports[port].up_ns)
+			deadlines->trained_peers[port] = deadlines->truth->ports[port].last_peer;
 		if (up->happened_ns != deadlines->sim->ports[port].up_ns)
 			*up = change_at(deadlines, deadlines->sim->ports[port].up_ns);
 		update_known(deadlines, up, port);
@@ -511,6 +517,7 @@ struct deadlines *deadlines_create(struct sm_harness *harness)
 		.sick = xcalloc(truth->node_count, sizeof(bool)),
 		.trap_ns = xcalloc(truth->node_count, sizeof(uint64_t)),
 		.first_peers = xcalloc(truth->port_count, sizeof(uint32_t)),
+		.trained_peers = xcalloc(truth->port_count, sizeof(uint32_t)),
 		.ups = xcalloc(truth->port_count, sizeof(struct change)),
 		.routes = xcalloc((size_t)truth->switch_count * truth->port_count,
 				  sizeof(struct broken_route)),
@@ -518,7 +525,8 @@ struct deadlines *deadlines_create(struct sm_harness *harness)
 		.is_due = xcalloc(truth->port_count, sizeof(bool)),
 	};
 	for (uint32_t port = 0; port < truth->port_count; port++)
-		deadlines->first_peers[port] = truth->ports[port].last_peer;
+		deadlines->first_peers[port] = deadlines->trained_peers[port] =
+			truth->ports[port].last_peer;
 	harness->tap = &deadlines->tap;
 	return deadlines;
 }
@@ -530,6 +538,7 @@ void deadlines_destroy(struct deadlines *deadlines)
 	deadlines->harness->tap = NULL;
 	free(deadlines->sick);
 	free(deadlines->trap_ns);
+	free(deadlines->trained_peers);
 	free(deadlines->ups);
 	free(deadlines->first_peers);
 	free(deadlines->routes);
