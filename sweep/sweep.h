@@ -55,7 +55,7 @@ uint64_t sweep_request_full(struct sweep *sweep);
 uint64_t sweep_request_rebalance(struct sweep *sweep);
 /*
  * Asks for a new sweep that puts the drains in force, even if that loses packets. Returns what
- * status.steered will be once it has ended.
+ * status.drain_changes will be once it has ended.
  */
 uint64_t sweep_request_drain_change(struct sweep *sweep);
 /* Whether such a sweep has yet to end. */

@@ -94,15 +94,25 @@ static bool answer(struct call *call, bool confirmed)
 	return true;
 }
 
+/*
+ * A Set that got no answer may have worked. So an unanswered disable stays in the record, where
+ * status shows it and daemon/record/disabled_ports.h completes it.
+ */
 static bool fail(struct call *call)
 {
 	const struct admin_set *admin_set = &state_of(call)->admin_set;
+	const char *advice = "";
 
-	if (admin_set->kind == ADMIN_SET_DISABLE)
+	if (admin_set->kind == ADMIN_SET_DISABLE && admin_set->outcome == SMP_REJECTED)
 		note_in_record(call, false);
-	reply_refuse(&call->reply, ERROR_FAILED, "%s has not confirmed that: %s",
+	else if (admin_set->kind == ADMIN_SET_DISABLE)
+		advice = "; the port is listed as disabled, and the master will take its link down "
+			 "when the switch answers, unless you run `port enable`";
+	else if (admin_set->kind == ADMIN_SET_ENABLE)
+		advice = "; the port may still be disabled, so try again when the switch answers";
+	reply_refuse(&call->reply, ERROR_FAILED, "%s has not confirmed that: %s%s",
 		     port_label(fabric_of(call), admin_set->port).text,
-		     admin_set->failure ?: "the port is as it was");
+		     admin_set->failure ?: "the port is as it was", advice);
 	return true;
 }
 
@@ -220,9 +230,14 @@ static uint32_t named_port(const struct fabric *fabric, struct place place)
 	return count == 1 ? found : NO_INDEX;
 }
 
+static bool is_frozen(const struct fabric *fabric, uint32_t port)
+{
+	return fabric->switches[fabric_switch_of(fabric, port)].frozen;
+}
+
 /*
  * Chooses which end of the cable gets the Set: a switch port that SMPs can still reach once the
- * link is down, so that it can be enabled again.
+ * link is down, so that it can be enabled again. A switch that answers is preferred.
  */
 static uint32_t end_to_set(const struct fabric *fabric, uint32_t port, enum admin_set_kind kind)
 {
@@ -234,7 +249,12 @@ static uint32_t end_to_set(const struct fabric *fabric, uint32_t port, enum admi
 		return far;
 	if (fabric->ports[port].disabled || fabric->ports[far].disabled)
 		return fabric->ports[port].disabled ? port : far;
-	return kind != ADMIN_SET_ENABLE && impact_cut_off(fabric, NULL, port).takes_own_switch
+	if (kind == ADMIN_SET_ENABLE)
+		return port;
+	if (impact_cut_off(fabric, NULL, port).takes_own_switch)
+		return far;
+	return is_frozen(fabric, port) && !is_frozen(fabric, far) &&
+			       !impact_cut_off(fabric, NULL, far).takes_own_switch
 		       ? far
 		       : port;
 }

@@ -90,6 +90,24 @@ class Steering(unittest.TestCase):
         self.daemon.stop()
         self.assertEqual(self.start().wait_until_up()["drains"][0]["guid"], guid)
 
+    def test_an_unanswered_disable_is_listed_and_completed(self):
+        self.sim.ask("mute", "spine0")
+        self.assertIn("is listed as disabled", self.refusal("port", "disable", "spine0:1"))
+        self.assertEqual([(port["name"], port["port"]) for port in
+                          self.daemon.ask("status")["disabled"]], [("spine0", 1)])
+        self.sim.ask("unmute", "spine0")
+        status = self.daemon.wait_until_up(links=CABLES - 1, problems=[])
+        self.assertEqual(len(status["disabled"]), 1)
+        self.daemon.ask("port", "enable", "spine0:1")
+        self.daemon.wait_until_up(links=CABLES, disabled=[])
+
+    def test_a_mute_switchs_cable_is_disabled_at_its_other_end(self):
+        self.sim.ask("mute", "spine0")
+        wait_for("the problem", lambda: self.daemon.ctl("sweep")
+                 and "mute-node" in self.daemon.problem_kinds())
+        self.daemon.ctl("sweep")
+        self.assertEqual(self.daemon.ask("port", "disable", "spine0:2")["place"]["name"], "leaf1")
+
     def test_ports_and_leds(self):
         for verb in ("disable", "reset"):
             self.assertIn("only path", self.refusal("port", verb, "h00000"))
