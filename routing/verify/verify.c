@@ -143,7 +143,7 @@ static bool leads_on(const struct verifier *v, uint32_t sw, unsigned number)
 }
 
 /* `delivered` counts, for each switch port, the LIDs behind it that its LFT sends there. */
-static bool has_hole(const struct verifier *v, uint32_t sw, const uint8_t *delivered)
+static bool has_hole(const struct verifier *v, uint32_t sw, const uint16_t *delivered)
 {
 	const struct node *node = fabric_switch_node(v->fabric, sw);
 
@@ -180,8 +180,8 @@ static int report_hole(const struct verifier *v, uint32_t sw, uint32_t lid)
 static int check_entries(const struct verifier *v)
 {
 	const struct fabric *fabric = v->fabric;
-	uint8_t *owned = xcalloc(v->plan->lid_count, 1),
-		*delivered = xcalloc(fabric->port_count, 1);
+	uint8_t *owned = xcalloc(v->plan->lid_count, 1);
+	uint16_t *delivered = xcalloc(fabric->port_count, sizeof(*delivered));
 	uint32_t sw = 0;
 
 	for (uint32_t lid = 0; lid < v->plan->lid_count; lid++) {

@@ -97,6 +97,23 @@ static void test_endpoints_that_come_and_go_are_routed(void **state)
 	}
 }
 
+static void test_a_port_can_have_over_255_lids(void **state)
+{
+	struct fabric *fabric = routes_shape("tree:4,3,2", 0);
+	struct guid2lid guid2lid = { 0 };
+
+	for (unsigned n = 0; n < 300; n++)
+		fabric_add_endpoint(fabric, host_port(fabric, 2), ADDED_GUID(n));
+	assert_int_equal(lids_assign(fabric, &guid2lid, 0), 0);
+
+	struct plan *plan = routes_plan(fabric, NULL);
+
+	assert_true(routes_are_sound(fabric, plan));
+	plan_put(plan);
+	guid2lid_release(&guid2lid);
+	fabric_destroy(fabric);
+}
+
 static void test_the_verifier_checks_every_endpoint(void **state)
 {
 	struct fabric *fabric = routes_shape("tree:4,3,2", 0);
@@ -119,6 +136,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_a_removed_index_is_reused),
 		cmocka_unit_test(test_endpoints_that_come_and_go_are_routed),
+		cmocka_unit_test(test_a_port_can_have_over_255_lids),
 		cmocka_unit_test(test_the_verifier_checks_every_endpoint),
 	};
 
