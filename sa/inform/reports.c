@@ -110,7 +110,8 @@ static uint64_t serve(struct reports *reports, struct subscription *subscription
 			return slot->until_us;
 		}
 		send_report(reports, subscription, notice, view, now_us);
-		*slot = (struct awaited_report){ subscription->retry_us, subscription->tid };
+		*slot = (struct awaited_report){ subscription->retry_us, subscription->tid,
+						 subscription->subscriber.address.lid };
 		return subscription->retry_us;
 	}
 	return NO_DEADLINE;
@@ -173,7 +174,8 @@ void reports_receive(struct reports *reports, const struct view *view,
 	uint64_t now_us = reports->io->now_us(reports->io);
 
 	for (unsigned i = 0; i < REPORTS_AWAITED; i++)
-		if (reports->awaited[i].tid == get32(packet->bytes + MAD_TID_LOW))
+		if (reports->awaited[i].tid == get32(packet->bytes + MAD_TID_LOW) &&
+		    reports->awaited[i].lid == packet->address.lid)
 			reports->awaited[i].until_us = 0;
 	if (reports->lacks_slots)
 		reports->due_us = now_us;

@@ -17,7 +17,7 @@ enum { REPORTS_AWAITED = 16, REPORTS_AWAITED_AGAIN = 8, REPORTS_AWAITED_OF_UNRES
 
 struct awaited_report {
 	uint64_t until_us; /* The slot is free from this time on. */
-	uint32_t tid;
+	uint32_t tid, lid;
 };
 
 /* Starts zeroed, except for `due_us` (NO_DEADLINE) and the three pointers, which it borrows. */

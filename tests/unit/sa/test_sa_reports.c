@@ -108,7 +108,22 @@ static void test_srp_daemon_hears_of_a_port_once_it_is_active(void **state)
 	assert_int_equal(sa_run(rig.sa), NO_DEADLINE);
 }
 
-static void test_a_deaf_subscriber_delays_nobody(void **state)
+static void test_only_the_subscriber_can_end_the_wait_for_a_report(void **state)
+{
+	for (uint32_t qpn = 1; qpn <= 17; qpn++)
+		assert_int_equal(subscribe_from(1, qpn, ANY, 0), 0);
+	restart(2);
+	pass_ms(20);
+	assert_int_equal(inboxes[1].count, 16);
+	acknowledge(1, 3);
+	pass_ms(20);
+	assert_int_equal(inboxes[1].count, 16);
+	acknowledge(1, 1);
+	pass_ms(20);
+	assert_int_equal(inboxes[1].count, 17);
+}
+
+static void test_an_unresponsive_subscriber_delays_nobody(void **state)
 {
 	subscribe(1, ANY);
 	subscribe(3, ANY);
@@ -271,7 +286,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		report_test(test_srp_daemon_hears_of_a_port_once_it_is_active),
-		report_test(test_a_deaf_subscriber_delays_nobody),
+		report_test(test_only_the_subscriber_can_end_the_wait_for_a_report),
+		report_test(test_an_unresponsive_subscriber_delays_nobody),
 		report_test(test_dead_subscriptions_leave_room_for_the_living),
 		report_test(test_tenants_hear_only_of_their_own),
 		report_test(test_key_traps_are_for_the_trusted_and_hold_no_key),
