@@ -4,11 +4,12 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "mad/attribute_fields.h"
 #include "mad/smp.h"
 
 enum { KEY_SIZE = 8, SERVICE_KEY_SIZE = 16, FIRST_VENDOR_ATTRIBUTE = 0xff00 };
 /* Byte offsets of keys: in attributes, and in the SA's records. */
-enum { PORT_INFO_KEY = 0, SM_INFO_KEY = 8, BAD_M_KEY_NOTICE_KEY = NOTICE_DETAILS + 14 };
+enum { PORT_INFO_KEY = 0, SM_INFO_KEY = 8 };
 enum { RECORD_ID_SIZE = 4, SERVICE_KEY = 32 };
 enum { PORT_INFO_RECORD_SIZE = 68, SM_INFO_RECORD_SIZE = 25, SERVICE_RECORD_SIZE = 176 };
 enum { SA_KEY = offsetof(struct umad_sa_packet, sm_key) };
@@ -18,12 +19,6 @@ enum { RMPP_FLAGS = 26, RMPP_SEGMENT = 28 };
 static void blank_from(uint8_t *mad, size_t offset)
 {
 	memset(mad + offset, 0, MAD_SIZE - offset);
-}
-
-static void redact_notice(uint8_t *notice)
-{
-	if (field_get(notice, IB_NOTICE_TRAP_NUMBER_F) == UMAD_SM_BAD_MKEY_TRAP)
-		memset(notice + BAD_M_KEY_NOTICE_KEY, 0, KEY_SIZE);
 }
 
 static void redact_smp(uint8_t *mad)
@@ -36,7 +31,7 @@ static void redact_smp(uint8_t *mad)
 	else if (attribute == UMAD_SM_ATTR_SM_INFO)
 		memset(mad + SMP_DATA + SM_INFO_KEY, 0, KEY_SIZE);
 	else if (attribute == UMAD_ATTR_NOTICE)
-		redact_notice(mad + SMP_DATA);
+		notice_blank_key(mad + SMP_DATA);
 	else if (attribute >= FIRST_VENDOR_ATTRIBUTE)
 		memset(mad + SMP_DATA, 0, SMP_DATA_SIZE);
 }
@@ -70,7 +65,7 @@ static void redact_sa(uint8_t *mad)
 		redact_record(mad, SERVICE_RECORD_SIZE, SERVICE_KEY, SERVICE_KEY_SIZE);
 		break;
 	case UMAD_ATTR_NOTICE:
-		redact_notice(mad + SA_DATA);
+		notice_blank_key(mad + SA_DATA);
 		break;
 	case UMAD_ATTR_CLASS_PORT_INFO:
 	case UMAD_ATTR_INFORM_INFO:

@@ -96,6 +96,7 @@ static void test_keys_are_blanked(void **state)
 		{ 0x81, 0x15, 72, 64, 8 }, /* PortInfo */
 		{ 0x01, 0x20, 71, 72, 8 }, /* SMInfo */
 		{ 0x01, 0x02, 87, 88, 8 }, /* Trap 256 */
+		{ 0x01, 0x02, 79, 80, 4 }, /* Trap 258 */
 		{ 0x03, 0x02, 79, 80, 8 }, /* The same in a Report. */
 		{ 0x03, 0x35, 56, 36, 8 }, /* The SA's header. */
 		{ 0x03, 0x12, 59, 60, 8 }, /* PortInfoRecord */
@@ -114,7 +115,8 @@ static void test_keys_are_blanked(void **state)
 		mad[MAD_CLASS] = cases[i].mad_class;
 		put16(mad + MAD_ATTRIBUTE, cases[i].attribute);
 		if (cases[i].attribute == UMAD_ATTR_NOTICE)
-			put16(mad + (mad_is_smp(mad) ? 64 : 56) + 4, 256);
+			put16(mad + (mad_is_smp(mad) ? 64 : 56) + 4,
+			      cases[i].key_size == 4 ? 258 : 256);
 		mad_redact(mad);
 		assert_memory_equal(mad + cases[i].key, zeros, cases[i].key_size);
 		assert_int_equal(mad[cases[i].kept], 0xee);
