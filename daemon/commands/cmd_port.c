@@ -20,6 +20,7 @@ struct port_call {
 	bool (*refuse)(struct call *call);
 	/* The change has been routed once sweep_status.drain_changes reaches this. */
 	uint64_t awaited;
+	bool was_listed; /* The record had the port as disabled before this command. */
 };
 
 static struct port_call *state_of(const struct call *call)
@@ -65,18 +66,20 @@ json_t *cmd_port_list(struct manager *manager)
 
 /*
  * Records the port as disabled or enabled. Enabling clears both ends of the cable, or the end left
- * in the record would be disabled again.
+ * in the record would be disabled again. Returns whether the port was listed before.
  */
-static void note_in_record(const struct call *call, bool is_disabled)
+static bool note_in_record(const struct call *call, bool is_disabled)
 {
 	struct record_keeper *keeper = manager_record_keeper(call->host->manager);
 	const struct fabric *fabric = fabric_of(call);
 	uint32_t port = state_of(call)->admin_set.port, far = fabric->ports[port].last_peer;
 
-	disabled_ports_note(keeper, fabric, port, is_disabled);
+	bool was_listed = disabled_ports_note(keeper, fabric, port, is_disabled);
+
 	if (!is_disabled && fabric_is_switch_port(fabric, far))
 		disabled_ports_note(keeper, fabric, far, false);
 	call->host->wake(call->host);
+	return was_listed;
 }
 
 static bool answer(struct call *call, bool confirmed)
@@ -104,7 +107,7 @@ static bool fail(struct call *call)
 	const char *advice = "";
 
 	if (admin_set->kind == ADMIN_SET_DISABLE && admin_set->outcome == SMP_REJECTED)
-		note_in_record(call, false);
+		note_in_record(call, state_of(call)->was_listed);
 	else if (admin_set->kind == ADMIN_SET_DISABLE)
 		advice = "; the port is listed as disabled, and the master will take its link down "
 			 "when the switch answers, unless you run `port enable`";
@@ -196,7 +199,8 @@ static bool finish_queueing(struct call *call)
 	log_info("%s %s: %s", admin_set->kind >= ADMIN_SET_LED_ON ? "led" : "port",
 		 verbs[admin_set->kind], port_label(fabric_of(call), admin_set->port).text);
 	if (admin_set->kind <= ADMIN_SET_ENABLE)
-		note_in_record(call, admin_set->kind == ADMIN_SET_DISABLE);
+		state_of(call)->was_listed =
+			note_in_record(call, admin_set->kind == ADMIN_SET_DISABLE);
 	admin_set_start(sweep_admin_sets(sweep), admin_set);
 	call->finish = finish_admin_set;
 	call->cancel = cancel_admin_set;

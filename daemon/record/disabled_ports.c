@@ -7,15 +7,17 @@
 /* The pause between Sets, so that a switch that refuses the Set is not flooded. */
 #define PAUSE_US MILLISECONDS(200)
 
-void disabled_ports_note(struct record_keeper *keeper, const struct fabric *fabric, uint32_t port,
+bool disabled_ports_note(struct record_keeper *keeper, const struct fabric *fabric, uint32_t port,
 			 bool is_disabled)
 {
 	struct label name = node_name(fabric, fabric->ports[port].node);
 	struct record_item item = { ITEM_DISABLED_PORT, .scope = fabric->ports[port].number,
 				    fabric_node_of(fabric, port)->guid, .text = name.text };
 
-	if (!is_disabled && !record_get(&keeper->record, &item))
-		return;
+	bool was_listed = record_get(&keeper->record, &item);
+
+	if (!is_disabled && !was_listed)
+		return false;
 
 	struct record draft = record_keeper_begin(keeper);
 
@@ -24,6 +26,7 @@ void disabled_ports_note(struct record_keeper *keeper, const struct fabric *fabr
 	else
 		record_remove(&draft, &item);
 	record_keeper_apply(keeper, &draft);
+	return was_listed;
 }
 
 uint32_t disabled_port_of(const struct record_item *item, const struct fabric *fabric)

@@ -19,9 +19,9 @@ struct disabled_ports {
 
 /*
  * Adds a switch port to the record's disabled ports, or removes it. The caller sends the
- * Set(PortInfo).
+ * Set(PortInfo). Returns whether the port was listed before.
  */
-void disabled_ports_note(struct record_keeper *keeper, const struct fabric *fabric, uint32_t port,
+bool disabled_ports_note(struct record_keeper *keeper, const struct fabric *fabric, uint32_t port,
 			 bool is_disabled);
 /* Returns the port that the item names, or NO_INDEX if it has never been discovered. */
 uint32_t disabled_port_of(const struct record_item *item, const struct fabric *fabric);
