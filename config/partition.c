@@ -39,7 +39,7 @@ int partition_check_name(const char *name, struct error *err)
 	       (name[length] && strchr("_-.", name[length])))
 		length++;
 	if (!length || name[length] || length > PARTITION_MAX_NAME_BYTES)
-		return error_set(err, -EINVAL,
+		return error_set(err, length > PARTITION_MAX_NAME_BYTES ? -ENAMETOOLONG : -EINVAL,
 				 "%s cannot name a partition; expected 1 to %d letters, digits, "
 				 "\"_\", \"-\" or \".\"",
 				 quote(name).text, PARTITION_MAX_NAME_BYTES);
@@ -96,7 +96,7 @@ static int add_matches(struct member_list *list, const char *pattern, enum membe
 			"self, and a host name needs node_name_map to be set",
 			quote(pattern).text);
 	if (strlen(pattern) > NAME_MAP_MAX_NAME_BYTES)
-		return error_set(err, -EINVAL, "%s is longer than the limit of %d bytes",
+		return error_set(err, -ENAMETOOLONG, "%s is longer than the limit of %d bytes",
 				 quote(pattern).text, NAME_MAP_MAX_NAME_BYTES);
 	if (name_pattern_check(pattern, err) < 0)
 		return error_set(err, -EINVAL, "%s: %s", quote(pattern).text, err->text);
@@ -111,7 +111,7 @@ static int add_matches(struct member_list *list, const char *pattern, enum membe
 					(struct partition_member){ .guid = names->names[i].guid,
 								   .membership = membership });
 	if (list->count == before)
-		return error_set(err, -EINVAL, "%s matches no name in the node_name_map",
+		return error_set(err, -ENOENT, "%s matches no name in the node_name_map",
 				 quote(pattern).text);
 	return 0;
 }

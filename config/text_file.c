@@ -44,8 +44,7 @@ static int refuse_unopened(const char *path, int cause, struct error *err)
 
 	if (cause == ENOENT && lstat(path, &status) == 0)
 		return error_set(err, -EINVAL, "%s: is a link to a file that is missing", path);
-	return error_set(err, cause == ENOENT || cause == EACCES ? -cause : -EIO, "%s: %s", path,
-			 strerror(cause));
+	return error_set(err, -cause, "%s: %s", path, strerror(cause));
 }
 
 int text_file_read_within(const char *path, size_t max_bytes, char **bytes, size_t *size,

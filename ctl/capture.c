@@ -1,6 +1,7 @@
 #include "ctl/capture.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,7 +70,7 @@ struct fabric *capture_load(const struct invocation *invocation, const char *pat
 		struct fabric *fabric = topology_read(path, &err);
 
 		if (!fabric)
-			*error = error_json(ERROR_INVALID, err.text);
+			*error = error_from_errno(-errno, &err);
 		return fabric;
 	}
 

@@ -10,6 +10,7 @@
 #include "ctl/help.h"
 #include "ctl/request.h"
 #include "ctl/table.h"
+#include "daemon/protocol/arguments.h"
 #include "util/alloc.h"
 
 enum { MAX_TIMEOUT_SECONDS = 86400 };
@@ -189,7 +190,16 @@ static int make_request(struct invocation *invocation, struct error *err)
 	invocation->request_args =
 		arguments_from_words(invocation->request, words, count, options, option_count, err);
 	free(options);
-	return invocation->request_args ? 0 : -EINVAL;
+	if (!invocation->request_args)
+		return -EINVAL;
+
+	/* A malformed value is wrong usage, whether or not a daemon is running. */
+	json_t *checked;
+	enum error_code code =
+		arguments_check(invocation->request, invocation->request_args, &checked, err);
+
+	json_decref(checked);
+	return code == ERROR_USAGE ? -EINVAL : 0;
 }
 
 static unsigned default_timeout(const struct invocation *invocation)

@@ -42,6 +42,8 @@ json_t *invocation_ask(const struct invocation *invocation, const char *command,
 
 int invocation_fail(const struct invocation *invocation, json_t *error)
 {
+	int status = has_code(error, ERROR_USAGE) ? CLI_WRONG_USAGE : CLI_FAILED;
+
 	fputs("weftctl: ", invocation->errors);
 	text_print(invocation->errors, field_text(error, "error"));
 	fputc('\n', invocation->errors);
@@ -50,5 +52,5 @@ int invocation_fail(const struct invocation *invocation, json_t *error)
 		fputc('\n', invocation->out);
 	}
 	json_decref(error);
-	return CLI_FAILED;
+	return status;
 }

@@ -74,6 +74,6 @@ json_t *invocation_ask(const struct invocation *invocation, const char *command,
 
 /*
  * Prints the error's text on standard error and, with --json, the whole error on standard output.
- * Takes ownership of `error`, and returns CLI_FAILED.
+ * Takes ownership of `error`, and returns the exit status for its code.
  */
 int invocation_fail(const struct invocation *invocation, json_t *error);

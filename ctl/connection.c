@@ -33,7 +33,8 @@ struct connection {
 static json_t *explain(const struct connection *connection, int cause)
 {
 	const char *path = connection->path;
-	enum error_code code = cause == EACCES ? ERROR_DENIED : ERROR_NO_DAEMON;
+	enum error_code code =
+		error_code_of_errno(-cause) == ERROR_DENIED ? ERROR_DENIED : ERROR_NO_DAEMON;
 	struct error err;
 
 	switch (cause) {
@@ -159,6 +160,9 @@ static json_t *checked(const struct connection *connection, json_t *answer, cons
 {
 	struct error err;
 
+	/* A daemon of 0.1.0 gives its errors no code. */
+	if (is_error(answer) && !json_is_string(json_object_get(answer, "code")))
+		json_object_set_new(answer, "code", json_string(error_code_name(ERROR_FAILED)));
 	if (!connection->failure && json_is_object(answer))
 		return answer;
 	if (connection->failure) {

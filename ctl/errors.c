@@ -1,37 +1,22 @@
 #include "ctl/errors.h"
 
 #include <errno.h>
-
-static enum error_code code_of_errno(int cause)
-{
-	switch (cause) {
-	case EINVAL:
-	case EBADMSG:
-		return ERROR_INVALID;
-	case EACCES:
-	case EPERM:
-		return ERROR_DENIED;
-	case ENOENT:
-		return ERROR_NOT_FOUND;
-	case ENOTUNIQ:
-		return ERROR_AMBIGUOUS;
-	case E2BIG:
-	case EFBIG:
-	case ENAMETOOLONG:
-		return ERROR_LIMIT;
-	case EBUSY:
-	case EEXIST:
-		return ERROR_CONFLICT;
-	case ETIMEDOUT:
-		return ERROR_TIMEOUT;
-	case ECONNREFUSED:
-		return ERROR_NO_DAEMON;
-	default:
-		return ERROR_FAILED;
-	}
-}
+#include <string.h>
 
 json_t *error_from_errno(int rc, const struct error *err)
 {
-	return error_json(code_of_errno(-rc), err->text);
+	return error_json(error_code_of_errno(rc), err->text);
+}
+
+int file_failure(const char *action, const char *path, struct error *err)
+{
+	int cause = errno ?: EIO;
+
+	return error_set(err, -cause, "cannot %s %s: %s", action, path, strerror(cause));
+}
+
+bool has_code(const json_t *answer, enum error_code code)
+{
+	return !strcmp(json_string_value(json_object_get(answer, "code")) ?: "",
+		       error_code_name(code));
 }

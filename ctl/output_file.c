@@ -1,6 +1,5 @@
 #include "ctl/output_file.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,10 +19,9 @@ int output_file_fail(const struct invocation *invocation, json_t *error)
 static int fail(const struct invocation *invocation, const char *action)
 {
 	struct error err;
-	int cause = errno;
+	int rc = file_failure(action, invocation->args[0], &err);
 
-	error_format(&err, "cannot %s %s: %s", action, invocation->args[0], strerror(cause));
-	return output_file_fail(invocation, error_from_errno(-cause, &err));
+	return output_file_fail(invocation, error_from_errno(rc, &err));
 }
 
 FILE *output_file_create(const struct invocation *invocation)

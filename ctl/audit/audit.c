@@ -225,26 +225,13 @@ static void describe_fabric(struct audit *audit, const struct port_choice *choic
 			  "managers", managers));
 }
 
-static FILE *create_capture(const char *path, struct error *err)
+/* Discovery can take minutes, so an unusable --output path is refused before it starts. */
+static int check_capture_path(const char *path, struct error *err)
 {
 	FILE *file = fopen(path, "wxe");
 
 	if (!file)
-		error_format(err, "cannot create %s: %s", path, strerror(errno));
-	return file;
-}
-
-/* Discovery can take minutes, so an unusable --output path is refused before it starts. */
-static int check_capture_path(const char *path, struct error *err)
-{
-	if (!strcmp(path, "-"))
-		return error_set(err, -EINVAL,
-				 "--output needs a file, as the standard output has the report");
-
-	FILE *file = create_capture(path, err);
-
-	if (!file)
-		return -EINVAL;
+		return file_failure("create", path, err);
 	fclose(file);
 	unlink(path);
 	return 0;
@@ -252,10 +239,10 @@ static int check_capture_path(const char *path, struct error *err)
 
 static int save_capture(const struct audit_reader *reader, const char *path, struct error *err)
 {
-	FILE *file = create_capture(path, err);
+	FILE *file = fopen(path, "wxe");
 
 	if (!file)
-		return -EIO;
+		return file_failure("create", path, err);
 
 	struct fabric *fabric = fabric_copy(reader->survey.fabric);
 
@@ -291,7 +278,7 @@ static int examine(struct audit *audit, const struct port_choice *choice, struct
 	describe_fabric(audit, choice);
 	audit_check_devices(reader);
 	if (judge_tables(audit, err) || judge_counters(audit, err))
-		return -ENODEV;
+		return -EIO;
 	compare_with_weft(audit);
 	audit_list_problems(&audit->session.problems, audit->report);
 	json_object_set_new(audit->report, "gets", json_integer((json_int_t)audit->session.gets));
@@ -325,6 +312,9 @@ static int check_audit(const struct invocation *invocation, struct error *err)
 	if (!config)
 		return -EINVAL;
 	config_destroy(config);
+	if (!strcmp(invocation_value(invocation, "output") ?: "", "-"))
+		return error_set(err, -EINVAL,
+				 "--output needs a file, as the standard output has the report");
 	return query_parse_options(invocation, &wish, &client, err);
 }
 
@@ -373,8 +363,7 @@ static json_t *answer_audit(const struct invocation *invocation)
 	/* Problems go into the report. Without this, each would also be logged as a warning. */
 	log_set_level(LEVEL_ERROR);
 
-	json_t *report =
-		config ? run_audit(invocation, config) : error_json(ERROR_INVALID, err.text);
+	json_t *report = config ? run_audit(invocation, config) : error_json(ERROR_USAGE, err.text);
 
 	config_destroy(config);
 	return report;

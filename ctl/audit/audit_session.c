@@ -104,7 +104,7 @@ static int take_packets(struct audit_session *session, uint64_t deadline_us, con
 
 	int cause = mad_port_report(session->port).error;
 
-	return cause ? error_set(err, -ENODEV, "the port has gone away: %s", strerror(-cause)) : 0;
+	return cause ? error_set(err, -EIO, "the port has gone away: %s", strerror(-cause)) : 0;
 }
 
 int audit_session_run(struct audit_session *session, const char *activity, struct error *err)

@@ -71,6 +71,11 @@ static int follow(const struct invocation *invocation, json_t *answer)
 			return CLI_FAILED;
 		usleep(POLL_US);
 		answer = ask_for_later(invocation, last_id);
+		/* The ids go back only if the history has been replaced. All of it is new then. */
+		if (!is_error(answer) && field_integer(answer, "last_id") < last_id) {
+			json_decref(answer);
+			answer = ask_for_later(invocation, 0);
+		}
 	}
 	return invocation_fail(invocation, answer);
 }

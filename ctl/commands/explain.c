@@ -105,8 +105,7 @@ static json_t *last_link_event(const struct invocation *invocation)
 static json_t *answer_why(const struct invocation *invocation)
 {
 	json_t *answer = invocation_forward(invocation);
-	bool is_unknown = !strcmp(field_text(answer, "code"), error_code_name(ERROR_NOT_FOUND));
-	json_t *event = is_unknown ? last_link_event(invocation) : NULL;
+	json_t *event = has_code(answer, ERROR_NOT_FOUND) ? last_link_event(invocation) : NULL;
 
 	if (!event)
 		return answer;
@@ -139,7 +138,7 @@ static void show_path(FILE *out, const json_t *answer)
 		{ "FROM", .path = "from", .format = format_place },
 		{ "TO", .path = "to", .format = format_place },
 		{ "LINK", .path = "", .format = format_width },
-		{ "GB/S", .path = "rate_mbps", .format = format_gbps, .right = true },
+		{ "GBIT/S", .path = "rate_mbps", .format = format_gbps, .right = true },
 		{ "MTU", .path = "mtu", .right = true },
 		{ "SL", .path = "sl", .right = true },
 		{ "VL", .path = "vl", .right = true },

@@ -40,6 +40,16 @@ static json_int_t now_us(void)
 	return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
 }
 
+/* The loaders report every failure as a bad file, so a file that cannot be opened is found here. */
+static int check_engine_files(const struct plan_options *options, struct error *err)
+{
+	if (options->routing && strchr(options->routing, '/') && access(options->routing, R_OK))
+		return file_failure("load the plug-in", options->routing, err);
+	if (options->routing_file && *options->routing_file && access(options->routing_file, R_OK))
+		return file_failure("read", options->routing_file, err);
+	return 0;
+}
+
 /*
  * --routing and --routing-file are checked as weftd's settings are, except that a plug-in's path
  * may be relative.
@@ -47,17 +57,10 @@ static json_int_t now_us(void)
 static struct config *load_settings(const struct plan_options *options, struct error *err)
 {
 	const char *routing = options->routing;
-	char *plugin = NULL;
-
-	if (routing && strchr(routing, '/') && !(routing = plugin = realpath(routing, NULL))) {
-		error_format(err, "cannot load the plug-in %s: %s", options->routing,
-			     strerror(errno));
-		return NULL;
-	}
-
+	char *plugin = routing && strchr(routing, '/') ? realpath(routing, NULL) : NULL;
 	const char *implied = options->routing_file ? FILE_ENGINE : router_engine_names()[0];
 	const struct config_override overrides[] = {
-		{ "routing", routing ?: implied, "--routing" },
+		{ "routing", plugin ?: routing ?: implied, "--routing" },
 		{ "routing_file", options->routing_file ?: "", "--routing-file" },
 	};
 	struct config *config =
@@ -70,12 +73,15 @@ static struct config *load_settings(const struct plan_options *options, struct e
 	return config;
 }
 
-static struct fabric *load_fabric(const char *name, struct error *err)
+static int load_fabric(const char *name, struct fabric **fabric, struct error *err)
 {
 	bool is_shape = access(name, F_OK) != 0 && !strchr(name, '/') &&
 			(strchr(name, ':') || !strcmp(name, "pair"));
 
-	return is_shape ? shape_build(name, err) : topology_read(name, err);
+	*fabric = is_shape ? shape_build(name, err) : topology_read(name, err);
+	if (*fabric)
+		return 0;
+	return is_shape ? -EINVAL : -errno;
 }
 
 /* The SM's port or, if --without has cut that off, the first end port that is left. Or NO_INDEX. */
@@ -175,30 +181,32 @@ static int apply_without(struct fabric *fabric, const struct plan_options *optio
 	return rc ? error_set(err, rc, "--without: %s", err->text) : 0;
 }
 
-static struct plan *route(const struct route_request *request, json_t *report, const char *key,
-			  struct error *err)
+static int route(const struct route_request *request, json_t *report, const char *key,
+		 struct plan **plan, struct error *err)
 {
 	json_int_t start_us = now_us();
-	struct plan *plan = router_plan(request, err);
 
+	*plan = router_plan(request, err);
 	json_object_set_new(report, key, json_integer(now_us() - start_us));
-	return plan;
+	/* With no daemon and no device involved, only the input can be at fault. */
+	return *plan ? 0 : -EINVAL;
 }
 
-static struct plan *repair(struct fabric *fabric, const struct plan_options *options,
-			   const struct route_request *request, json_t *report, struct error *err)
+static int repair(struct fabric *fabric, const struct plan_options *options,
+		  const struct route_request *request, json_t *report, struct plan **plan,
+		  struct error *err)
 {
-	struct plan *plan = apply_without(fabric, options, report, err)
-				    ? NULL
-				    : route(request, report, "repair_us", err);
+	int rc = apply_without(fabric, options, report, err)
+			 ?: route(request, report, "repair_us", plan, err);
 
-	if (plan)
+	if (!rc)
 		json_object_set_new(report, "repair_blocks",
 				    json_integer((json_int_t)quality_count_changed_blocks(
-					    plan, request->previous)));
-	return plan;
+					    *plan, request->previous)));
+	return rc;
 }
 
+/* Returns the report, or an error whose text is in `err` too. */
 static json_t *answer(struct fabric *fabric, const struct plan_options *options,
 		      const struct config *config, struct external_engine *external,
 		      struct error *err)
@@ -207,15 +215,14 @@ static json_t *answer(struct fabric *fabric, const struct plan_options *options,
 					 .engine = config->routing,
 					 .external = external };
 	json_t *extra = json_pack("{s:[]}", "cut_off"), *report = NULL;
-	struct plan *first =
-		prepare(fabric, extra, err) ? NULL : route(&request, extra, "route_us", err);
+	struct plan *first = NULL, *plan = NULL;
+	int rc = prepare(fabric, extra, err) ?: route(&request, extra, "route_us", &first, err);
 
 	request.previous = first;
-
-	struct plan *plan = first && options->without_count
-				    ? repair(fabric, options, &request, extra, err)
-				    : plan_get(first);
-
+	if (!rc && options->without_count)
+		rc = repair(fabric, options, &request, extra, &plan, err);
+	else
+		plan = plan_get(first);
 	if (plan) {
 		report = quality_json_create(fabric, plan);
 		json_object_update(report, extra);
@@ -232,22 +239,31 @@ static json_t *answer(struct fabric *fabric, const struct plan_options *options,
 	json_decref(extra);
 	plan_put(plan);
 	plan_put(first);
-	return report;
+	return report ?: error_from_errno(rc, err);
 }
 
-static json_t *plan_with_options(const struct plan_options *options, struct error *err)
+static json_t *plan_with_options(const struct plan_options *options)
 {
-	struct config *config = load_settings(options, err);
+	struct error err;
+	int rc = check_engine_files(options, &err);
+
+	if (rc)
+		return error_from_errno(rc, &err);
+
+	struct config *config = load_settings(options, &err);
 	struct external_engine *external = NULL;
 	struct fabric *fabric = NULL;
-	json_t *report = NULL;
 
-	if (config && !external_engine_load(config->routing, config->routing_file, &external, err))
-		fabric = load_fabric(options->topology, err);
-	if (fabric) {
-		report = answer(fabric, options, config, external, err);
+	if (!config)
+		return error_json(ERROR_USAGE, err.text);
+	rc = external_engine_load(config->routing, config->routing_file, &external, &err)
+		     ?: load_fabric(options->topology, &fabric, &err);
+
+	json_t *report =
+		rc ? error_from_errno(rc, &err) : answer(fabric, options, config, external, &err);
+
+	if (fabric)
 		fabric_destroy(fabric);
-	}
 	external_engine_put(external);
 	config_destroy(config);
 	return report;
@@ -260,7 +276,10 @@ json_t *plan_command_route(struct fabric *fabric, struct error *err)
 	json_t *report = config ? answer(fabric, &options, config, NULL, err) : NULL;
 
 	config_destroy(config);
-	return report;
+	if (!is_error(report))
+		return report;
+	json_decref(report);
+	return NULL;
 }
 
 json_t *plan_command_extended(const struct invocation *invocation, plan_command_extension *extend)
@@ -277,12 +296,10 @@ json_t *plan_command_extended(const struct invocation *invocation, plan_command_
 		if (!strcmp(invocation->options[i].name, "without"))
 			options.without[options.without_count++] = invocation->options[i].value;
 
-	struct error err;
-	json_t *report = plan_with_options(&options, &err);
+	json_t *report = plan_with_options(&options);
 
 	free(options.without);
-	/* With no daemon and no fabric involved, only the input can be at fault. */
-	return report ?: error_json(ERROR_INVALID, err.text);
+	return report;
 }
 
 json_t *plan_command_answer(const struct invocation *invocation)

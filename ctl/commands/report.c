@@ -100,7 +100,7 @@ static int save(const char *path, const json_t *data, bool as_json, struct error
 		if (!fclose(out) && !failed)
 			return 0;
 	}
-	return error_set(err, -EIO, "cannot write %s: %s", path, strerror(errno));
+	return file_failure("write", path, err);
 }
 
 static int run(const struct invocation *invocation)

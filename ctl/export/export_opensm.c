@@ -57,8 +57,10 @@ static struct draft_name draft_of(const char *name)
 static int refuse(const struct export *export, const char *action, const char *name,
 		  struct error *err)
 {
-	return error_set(err, -EIO, "cannot %s %s/%s: %s", action, export->path, name,
-			 strerror(errno));
+	int cause = errno;
+
+	return error_set(err, -cause, "cannot %s %s/%s: %s", action, export->path, name,
+			 strerror(cause));
 }
 
 static void remove_drafts(const struct export *export)
@@ -177,10 +179,13 @@ static int commit(const struct export *export, struct error *err)
 	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
 		if (fflush(export->drafts[i]) || fsync(fileno(export->drafts[i])))
 			return refuse(export, "write", files[i].name, err);
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
-		if (put_in_place(export, files[i].name, err) ||
-		    put_in_place(export, files[i].link, err))
-			return -EIO;
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		int rc = put_in_place(export, files[i].name, err)
+				 ?: put_in_place(export, files[i].link, err);
+
+		if (rc)
+			return rc;
+	}
 	return fsync(export->directory) ? refuse(export, "write", "", err) : 0;
 }
 

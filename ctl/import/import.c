@@ -57,13 +57,17 @@ static void fill(struct draft *draft, const struct invocation *invocation)
 
 	draft->config =
 		config_load(&(struct config_source){ .engines = router_engine_names() }, &err);
-	if (!draft->config || opensm_conf_read(invocation->args[0], &draft->conf, &err) < 0)
-		draft_fail(draft, "%s", err.text);
+
+	int rc =
+		draft->config ? opensm_conf_read(invocation->args[0], &draft->conf, &err) : -EINVAL;
+
+	if (rc < 0)
+		draft_fail(draft, rc, "%s", err.text);
 	else
 		translate(draft, state_dir);
-	if (cache && !draft->has_failed)
+	if (cache && !draft->rc)
 		import_cache(draft, cache, state_dir);
-	if (draft->has_keys && !draft->has_failed)
+	if (draft->has_keys && !draft->rc)
 		guard_keys(draft, invocation->out);
 }
 
@@ -78,15 +82,14 @@ static int run_import(const struct invocation *invocation)
 	fill(&draft, invocation);
 	if (fclose(draft.yaml))
 		abort();
-	if (!draft.has_failed) {
+	if (!draft.rc) {
 		draft_print_notes(&draft, invocation->errors);
 		fputs(yaml, invocation->out);
 	}
 	free(yaml);
 	draft_release(&draft);
-	return draft.has_failed
-		       ? invocation_fail(invocation, error_json(ERROR_INVALID, draft.failure.text))
-		       : CLI_DONE;
+	return draft.rc ? invocation_fail(invocation, error_from_errno(draft.rc, &draft.failure))
+			: CLI_DONE;
 }
 
 static int check_import(const struct invocation *invocation, struct error *err)

@@ -223,10 +223,11 @@ void import_cache(struct draft *draft, const char *cache_dir, const char *state_
 			       .lids_path = xasprintf("%s/guid2lid", cache_dir),
 			       .keys_path = xasprintf("%s/guid2mkey", cache_dir) };
 	struct error err;
+	int rc = read_cache(&cache, &err)
+			 ?: state_directory_edit(state_dir, store_all, &cache, &err);
 
-	if (read_cache(&cache, &err) < 0 ||
-	    state_directory_edit(state_dir, store_all, &cache, &err) < 0)
-		draft_fail(draft, "%s", err.text);
+	if (rc < 0)
+		draft_fail(draft, rc, "%s", err.text);
 	note_other_lmc(&cache);
 	if (cache.key_count && !draft->config->m_key)
 		draft_note_at(

@@ -79,14 +79,14 @@ void draft_note(struct draft *draft, const char *name, const char *format, ...)
 	free(text);
 }
 
-void draft_fail(struct draft *draft, const char *format, ...)
+void draft_fail(struct draft *draft, int rc, const char *format, ...)
 {
 	char *text;
 
 	FORMAT_REST(text, format);
-	if (!draft->has_failed)
+	if (!draft->rc)
 		error_format(&draft->failure, "%s", text);
-	draft->has_failed = true;
+	draft->rc = draft->rc ?: rc;
 	free(text);
 }
 
@@ -97,9 +97,9 @@ void draft_refuse(struct draft *draft, const char *name, const char *format, ...
 
 	FORMAT_REST(text, format);
 	if (line)
-		draft_fail(draft, "%s:%zu: %s: %s", draft->conf.path, line, name, text);
+		draft_fail(draft, -EINVAL, "%s:%zu: %s: %s", draft->conf.path, line, name, text);
 	else
-		draft_fail(draft, "%s: %s", name, text);
+		draft_fail(draft, -EINVAL, "%s: %s", name, text);
 	free(text);
 }
 

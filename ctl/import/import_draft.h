@@ -22,7 +22,7 @@ struct draft {
 	FILE *yaml;
 	struct note *notes;
 	size_t note_count, note_capacity;
-	bool has_failed;
+	int rc; /* The negative errno of the first failure, or 0. */
 	struct error failure;
 
 	bool has_keys, has_qos, shows_nvidia;
@@ -44,7 +44,7 @@ void draft_note_at(struct draft *draft, const char *path, size_t line, const cha
  */
 PRINTF_LIKE(3) void draft_note(struct draft *draft, const char *name, const char *format, ...);
 PRINTF_LIKE(3) void draft_refuse(struct draft *draft, const char *name, const char *format, ...);
-PRINTF_LIKE(2) void draft_fail(struct draft *draft, const char *format, ...);
+PRINTF_LIKE(3) void draft_fail(struct draft *draft, int rc, const char *format, ...);
 
 /* Prints the notes on lines of opensm.conf first, in the order of the file, and then the others. */
 void draft_print_notes(struct draft *draft, FILE *out);

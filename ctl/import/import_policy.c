@@ -1,5 +1,6 @@
 #include "ctl/import/import_policy.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -21,8 +22,9 @@ static void add_range(struct policy_import *import, unsigned criterion, struct q
 	size_t *count = criterion == BY_PKEY ? &qos->partition_count : &qos->service_count;
 
 	if (*count == QOS_MAX_RANGES) {
-		draft_fail(import->draft, "%s: there are more than %d ranges of %s", import->path,
-			   QOS_MAX_RANGES, criterion == BY_PKEY ? "P_Keys" : "service IDs");
+		draft_fail(import->draft, -E2BIG, "%s: there are more than %d ranges of %s",
+			   import->path, QOS_MAX_RANGES,
+			   criterion == BY_PKEY ? "P_Keys" : "service IDs");
 		return;
 	}
 	*list = xreallocarray(*list, *count + 1, sizeof(range));
@@ -67,7 +69,7 @@ static void import_rule(struct policy_import *import, const struct qos_rule *rul
 static int import_rules(struct policy_import *import, const struct qos_policy *policy)
 {
 	for (int with_level = 1; with_level >= 0; with_level--)
-		for (size_t i = 0; i < policy->rule_count && !import->draft->has_failed; i++) {
+		for (size_t i = 0; i < policy->rule_count && !import->draft->rc; i++) {
 			const struct qos_rule *rule = &policy->rules[i];
 
 			if ((rule->level != NULL) != with_level)
@@ -105,9 +107,10 @@ static void read_policy(struct policy_import *import)
 {
 	struct qos_policy policy = { 0 };
 	struct error err;
+	int rc = qos_policy_read(import->path, &policy, &err);
 
-	if (qos_policy_read(import->path, &policy, &err) < 0)
-		draft_fail(import->draft, "%s", err.text);
+	if (rc < 0)
+		draft_fail(import->draft, rc, "%s", err.text);
 	else
 		import_levels_and_rules(import, &policy);
 	qos_policy_release(&policy);

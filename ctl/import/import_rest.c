@@ -5,6 +5,7 @@
 #include "ctl/import/import_rest.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -151,7 +152,7 @@ void import_rest(struct draft *draft)
 	for (size_t i = 0; i < draft->conf.count; i++)
 		knows_any |= consider(draft, &draft->conf.settings[i]);
 	if (draft->conf.count && !knows_any)
-		draft_fail(draft,
+		draft_fail(draft, -EINVAL,
 			   "%s:%zu: this is no opensm.conf: no line has one of its settings, as in "
 			   "\"sm_priority 5\"",
 			   draft->conf.path, draft->conf.settings[0].line);

@@ -54,9 +54,11 @@ static int ask(struct session *session, const struct question *question, uint8_t
 	struct error why;
 	int rc = mad_client_ask(&session->client, question, data, &why);
 
+	/* A malformed reply is the device's failure, and not a fault of the user's input. */
 	if (rc)
-		return error_set(err, rc, "%s of %s: %s%s", session->query.attribute->name,
-				 session->invocation->args[1], why.text, advice(question, rc));
+		return error_set(err, rc == -EBADMSG ? -EPROTO : rc, "%s of %s: %s%s",
+				 session->query.attribute->name, session->invocation->args[1],
+				 why.text, advice(question, rc));
 	return 0;
 }
 
@@ -321,9 +323,10 @@ static int write_attribute(struct session *session, struct assignments *assignme
 	attribute_prepare_set(&session->fields, session->data);
 	for (size_t i = 0; i < assignments->count; i++) {
 		struct assignment *one = &assignments->at[i];
+		int rc = one->key_file ? query_read_key_file(one->key_file, &one->value, err) : 0;
 
-		if (one->key_file && query_read_key_file(one->key_file, &one->value, err))
-			return -EINVAL;
+		if (rc)
+			return rc;
 		attribute_assign(one->field, session->data, one->value);
 	}
 	memcpy(asked, session->data, ATTRIBUTE_SIZE);

@@ -103,7 +103,7 @@ static int choose_end_port(const json_t *node, struct query *query, struct error
 		count++;
 	}
 	if (count != 1)
-		return error_set(err, -ENOENT, "%s has %s", query->name,
+		return error_set(err, count ? -ENOTUNIQ : -ENOENT, "%s has %s", query->name,
 				 count ? "several ports with a LID; name one as NODE:PORT"
 				       : "no LID that can be reached; try a directed route");
 	query->question.to.lid = lid;
@@ -118,13 +118,10 @@ int query_resolve(const struct invocation *invocation, struct query *query, stru
 	const json_t *nodes = field(answer, "nodes");
 	int rc;
 
-	if (!strcmp(field_text(answer, "code"), error_code_name(ERROR_NOT_FOUND)))
+	if (has_code(answer, ERROR_NOT_FOUND))
 		rc = error_set(err, -ENOENT, "%s", field_text(answer, "error"));
 	else if (is_error(answer))
-		rc = error_set(err,
-			       strcmp(field_text(answer, "code"), error_code_name(ERROR_AMBIGUOUS))
-				       ? -ECONNREFUSED
-				       : -ENOTUNIQ,
+		rc = error_set(err, error_code_to_errno(field_text(answer, "code")),
 			       "\"%s\" is no LID or route, and a name takes the daemon: %s",
 			       query->name, field_text(answer, "error"));
 	else if (json_array_size(nodes) != 1)
@@ -249,28 +246,6 @@ int query_parse_assignment(const struct field_list *fields, const char *word,
 
 /* Options and keys */
 
-int query_parse_options(const struct invocation *invocation, struct port_wish *wish,
-			struct mad_client *client, struct error *err)
-{
-	const char *guid = invocation_value(invocation, "guid");
-	const char *timeout = invocation_value(invocation, "timeout-ms");
-	const char *retries = invocation_value(invocation, "retries");
-
-	*wish = (struct port_wish){ .name = invocation_value(invocation, "port") ?: "" };
-	*client = (struct mad_client){ .timeout_ms = USUAL_TIMEOUT_MS,
-				       .retries = USUAL_RETRIES,
-				       .limit_ms = 1000 * invocation->timeout_seconds };
-	if (guid && !number_read_hex64(guid, 1, &wish->guid))
-		return error_set(err, -EINVAL, "--guid takes a port GUID, not \"%s\"", guid);
-	if (invocation_has(invocation, "m-key") && invocation_has(invocation, "m-key-file"))
-		return error_set(err, -EINVAL, "give --m-key or --m-key-file, not both");
-	if (timeout &&
-	    read_number("--timeout-ms", timeout, 1, MAX_TIMEOUT_MS, &client->timeout_ms, err))
-		return -EINVAL;
-	return retries ? read_number("--retries", retries, 0, MAX_RETRIES, &client->retries, err)
-		       : 0;
-}
-
 static int read_key(const char *source, const char *text, uint64_t *key, struct error *err)
 {
 	if (!strcmp(text, "0"))
@@ -283,6 +258,32 @@ static int read_key(const char *source, const char *text, uint64_t *key, struct 
 	return 0;
 }
 
+int query_parse_options(const struct invocation *invocation, struct port_wish *wish,
+			struct mad_client *client, struct error *err)
+{
+	const char *guid = invocation_value(invocation, "guid");
+	const char *timeout = invocation_value(invocation, "timeout-ms");
+	const char *retries = invocation_value(invocation, "retries");
+	const char *m_key = invocation_value(invocation, "m-key");
+	uint64_t key;
+
+	*wish = (struct port_wish){ .name = invocation_value(invocation, "port") ?: "" };
+	*client = (struct mad_client){ .timeout_ms = USUAL_TIMEOUT_MS,
+				       .retries = USUAL_RETRIES,
+				       .limit_ms = 1000 * invocation->timeout_seconds };
+	if (guid && !number_read_hex64(guid, 1, &wish->guid))
+		return error_set(err, -EINVAL, "--guid takes a port GUID, not \"%s\"", guid);
+	if (m_key && invocation_has(invocation, "m-key-file"))
+		return error_set(err, -EINVAL, "give --m-key or --m-key-file, not both");
+	if (m_key && read_key("--m-key", m_key, &key, err))
+		return -EINVAL;
+	if (timeout &&
+	    read_number("--timeout-ms", timeout, 1, MAX_TIMEOUT_MS, &client->timeout_ms, err))
+		return -EINVAL;
+	return retries ? read_number("--retries", retries, 0, MAX_RETRIES, &client->retries, err)
+		       : 0;
+}
+
 int query_read_key_file(const char *path, uint64_t *key, struct error *err)
 {
 	static const char blanks[] = " \t\r\n";
@@ -290,14 +291,14 @@ int query_read_key_file(const char *path, uint64_t *key, struct error *err)
 	FILE *file = fopen(path, "re");
 
 	if (!file)
-		return error_set(err, -EIO, "cannot read %s: %s", path, strerror(errno));
+		return file_failure("read", path, err);
 
 	size_t length = fread(text, 1, MAX_KEY_FILE + 1, file);
-	int cause = ferror(file) ? errno : 0;
+	int rc = ferror(file) ? file_failure("read", path, err) : 0;
 
 	fclose(file);
-	if (cause)
-		return error_set(err, -EIO, "cannot read %s: %s", path, strerror(cause));
+	if (rc)
+		return rc;
 	if (length > MAX_KEY_FILE)
 		return error_set(err, -EFBIG, "%s is longer than %d bytes", path, MAX_KEY_FILE);
 	if (strlen(text) != length)

@@ -193,12 +193,7 @@ void cmd_events(struct call *call)
 	}
 	if (since_s >= 0)
 		selection.since_us = loop_time_of_day_us() - since_s * MILLION;
-	/*
-	 * An id beyond the last one is from a history that has since been deleted, so every event
-	 * counts as new.
-	 */
-	if (after <= history_last_id(history))
-		selection.first_id = MAX(selection.first_id, after + 1);
+	selection.first_id = MAX(selection.first_id, MIN(after, history_last_id(history)) + 1);
 	call->reply = (struct reply){
 		.head = reply_pack("{s:I}", "last_id", (json_int_t)history_last_id(history)),
 		.list = "events",

@@ -100,7 +100,7 @@ static const struct group *find_or_refuse(struct reply *reply, const struct grou
 	} else if (inet_pton(AF_INET6, name, mgid) == 1) {
 		group = groups_find(groups, mgid);
 	} else {
-		reply_refuse(reply, ERROR_INVALID,
+		reply_refuse(reply, ERROR_USAGE,
 			     "\"%s\" is neither an MGID, such as ff12:401b:ffff::ffff:ffff, "
 			     "nor an MLID, such as 0xc000",
 			     name);

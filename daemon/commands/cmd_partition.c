@@ -154,20 +154,19 @@ static void answer(struct call *call)
 /* Returns the error code for the errno with which an edit has failed. */
 static enum error_code code_of_failure(int rc, const struct sweep_status *status)
 {
-	switch (rc) {
-	case -ENOENT:
-		return ERROR_NOT_FOUND;
-	case -E2BIG:
-		return ERROR_LIMIT;
-	case -EINVAL:
-		return ERROR_INVALID;
-	case -EBUSY: /* Ports hold another manager's P_Keys, or have not been read yet. */
-		return status->subnet_up ? ERROR_CONFLICT : ERROR_NOT_READY;
-	case -EIO:
-		return ERROR_FAILED;
-	default:
-		return ERROR_CONFLICT;
-	}
+	if (rc == -EPERM)
+		return ERROR_NOT_MASTER;
+	/* The ports have not been read yet, so they may hold another manager's P_Keys. */
+	if (rc == -EBUSY && !status->subnet_up)
+		return ERROR_NOT_READY;
+	return error_code_of_errno(rc);
+}
+
+/* `rc` is from the parser of a name or a member, for which -EINVAL means a malformed word. */
+static void refuse_word(struct call *call, int rc, const struct error *err)
+{
+	reply_refuse(&call->reply, rc == -EINVAL ? ERROR_USAGE : error_code_of_errno(rc), "%s",
+		     err->text);
 }
 
 static bool finish_edit(struct call *call)
@@ -229,9 +228,13 @@ static void begin_edit(struct call *call, enum edit_verb verb, const char *name,
 				     MAX_RUN_TIME_MEMBERS);
 			return;
 		}
-		if (member_parse(&state->members, json_string_value(json_array_get(members, i)),
-				 MEMBER_LIMITED, config->names, &err) < 0) {
-			reply_refuse(&call->reply, ERROR_INVALID, "%s", err.text);
+
+		int rc =
+			member_parse(&state->members, json_string_value(json_array_get(members, i)),
+				     MEMBER_LIMITED, config->names, &err);
+
+		if (rc < 0) {
+			refuse_word(call, rc, &err);
 			return;
 		}
 	}
@@ -244,9 +247,10 @@ void cmd_partition_create(struct call *call)
 {
 	const struct config *config = partition_mgr_config(call->host->partition_mgr);
 	struct error err;
+	int rc = partition_check_name(call_text(call, "name"), &err);
 
-	if (partition_check_name(call_text(call, "name"), &err) < 0) {
-		reply_refuse(&call->reply, ERROR_INVALID, "%s", err.text);
+	if (rc < 0) {
+		refuse_word(call, rc, &err);
 		return;
 	}
 	begin_edit(call, EDIT_CREATE, call_text(call, "name"), call_list(call, "members"));

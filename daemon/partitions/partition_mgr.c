@@ -103,8 +103,8 @@ static void report_difference(const struct partition_mgr *partition_mgr, const c
 		text = "the ports hold other P_Keys than we would give them";
 	if (text && doubt != DOUBT_ABSENT_MANAGER)
 		problems_raise(problems, POLICY_DIFFERS, 0,
-			       "our partitions are not the %s: %s. Its own stay in force "
-			       "until `weftctl reload` is run here as master",
+			       "our partitions are not the %s: %s. That master's partitions "
+			       "stay in force until `weftctl reload` is run here as master",
 			       is_standby ? "master's" : "last master's", text);
 	else if (partition_mgr->role == PARTITION_MGR_COPY && partition_mgr->policy->is_defined &&
 		 !partition_mgr->recorded->is_defined)
@@ -343,11 +343,12 @@ bool partition_mgr_edit(struct partition_mgr *partition_mgr, const struct policy
 	if (rc < 0)
 		return rc != -EAGAIN && refuse(outcome, rc);
 
-	struct policy *next = policy_apply(partition_mgr->policy, partition_mgr->config->policy,
-					   edit, &outcome->failure);
+	struct policy *next;
 
-	if (!next)
-		return refuse(outcome, -EINVAL);
+	rc = policy_apply(partition_mgr->policy, partition_mgr->config->policy, edit, &next,
+			  &outcome->failure);
+	if (rc < 0)
+		return refuse(outcome, rc);
 
 	struct record draft = record_keeper_propose(keeper);
 

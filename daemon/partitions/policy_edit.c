@@ -117,14 +117,17 @@ static void set_members(struct partition *partition, const struct partition *fro
 	partition->member_count = from->member_count;
 }
 
-/* Makes the policy, and frees the draft. Returns NULL if `rc` is an error. */
-static struct policy *draft_finish(struct draft *draft, int rc, struct error *err)
+/* Frees the draft, and makes the policy unless `rc` is an error. Returns 0 or a negative errno. */
+static int draft_finish(struct draft *draft, int rc, struct policy **next, struct error *err)
 {
 	size_t members = 0;
 
 	for (size_t i = 0; i < draft->count; i++)
 		if (draft->list[i].origin == ORIGIN_RUN_TIME)
 			members += draft->list[i].member_count;
+	if (rc == 0 && draft->count > POLICY_MAX_PARTITIONS)
+		rc = error_set(err, -E2BIG, "there are more than %d partitions",
+			       POLICY_MAX_PARTITIONS);
 	if (rc == 0 && members > MAX_RUN_TIME_MEMBERS)
 		rc = error_set(err, -E2BIG, "run-time partitions may have %d members in all",
 			       MAX_RUN_TIME_MEMBERS);
@@ -139,7 +142,8 @@ static struct policy *draft_finish(struct draft *draft, int rc, struct error *er
 		policy->is_defined |= draft->was_defined;
 	free(draft->list);
 	free(draft->members);
-	return policy;
+	*next = policy;
+	return policy ? 0 : rc ?: -EEXIST; /* policy_create() has found a name or a P_Key twice. */
 }
 
 static int check_clashes(const struct policy *current, const struct policy *configured,
@@ -177,20 +181,22 @@ struct policy *policy_merge(const struct policy *current, const struct policy *c
 {
 	const struct policy *base = policy_is_kept(current, configured) ? current : configured;
 	struct draft draft = draft_from(base, current);
+	struct policy *merged;
 
 	if (current->partitions->origin == ORIGIN_RUN_TIME && draft.list->origin != ORIGIN_FILE)
 		set_members(draft.list, current->partitions);
-	return draft_finish(&draft, check_clashes(current, configured, err), err);
+	draft_finish(&draft, check_clashes(current, configured, err), &merged, err);
+	return merged;
 }
 
-static struct policy *drop_kept(const struct policy *current, const struct policy *configured,
-				struct error *err)
+static int drop_kept(const struct policy *current, const struct policy *configured,
+		     struct policy **next, struct error *err)
 {
 	struct draft draft = draft_from(configured, current);
 	int rc = 0;
 
 	if (configured->is_defined)
-		rc = error_set(err, -EPERM,
+		rc = error_set(err, -EEXIST,
 			       "none are kept: the configuration defines partitions, so edit it");
 	/*
 	 * The default partition keeps its members, so that run-time partitions stay as isolated as
@@ -199,7 +205,7 @@ static struct policy *drop_kept(const struct policy *current, const struct polic
 	else if (current->partitions->origin == ORIGIN_RUN_TIME ||
 		 (policy_is_kept(current, configured) && count_others(current, ORIGIN_RUN_TIME)))
 		set_members(draft.list, current->partitions);
-	return draft_finish(&draft, rc, err);
+	return draft_finish(&draft, rc, next, err);
 }
 
 /*
@@ -302,7 +308,7 @@ static int edit_unstated_default(struct draft *draft, const struct policy_edit *
 			given->members[i].kind == MEMBER_ALL ||
 			(given->members[i].kind == MEMBER_ALL_ADAPTERS && edit->verb == EDIT_ADD);
 	if (!names_all)
-		return error_set(err, -EPERM, UNSTATED_DEFAULT);
+		return error_set(err, -EEXIST, UNSTATED_DEFAULT);
 	edit_members(draft, draft->list, edit);
 	draft->list->origin = ORIGIN_RUN_TIME;
 	return 0;
@@ -323,7 +329,7 @@ static int create(struct draft *draft, const struct partition *existing,
 				 "exists; use add and remove",
 				 PKEY_DEFAULT, draft->list->name);
 	if (!existing && is_open_unstated(draft->list))
-		return error_set(err, -EPERM, UNSTATED_DEFAULT);
+		return error_set(err, -EEXIST, UNSTATED_DEFAULT);
 	if (!existing)
 		draft->list[draft->count++] = fresh;
 	else if (existing->pkey != fresh.pkey || existing->sl != fresh.sl ||
@@ -353,7 +359,7 @@ static int delete_from(struct draft *draft, struct partition *partition,
 	} else if (partition->origin == ORIGIN_RUN_TIME) {
 		if (!has_file && count_others(current, ORIGIN_RUN_TIME))
 			return error_set(
-				err, -EPERM,
+				err, -EEXIST,
 				"that would make every host a full member, and let tenants "
 				"reach each other. Delete them first, or run `weftctl "
 				"partition add Default all=full` to do it on purpose");
@@ -364,11 +370,11 @@ static int delete_from(struct draft *draft, struct partition *partition,
 	return 0;
 }
 
-struct policy *policy_apply(const struct policy *current, const struct policy *configured,
-			    const struct policy_edit *edit, struct error *err)
+int policy_apply(const struct policy *current, const struct policy *configured,
+		 const struct policy_edit *edit, struct policy **next, struct error *err)
 {
 	if (edit->verb == EDIT_DROP_KEPT)
-		return drop_kept(current, configured, err);
+		return drop_kept(current, configured, next, err);
 
 	struct draft draft = draft_from(current, current);
 	struct partition *named = NULL;
@@ -378,7 +384,7 @@ struct policy *policy_apply(const struct policy *current, const struct policy *c
 		if (!strcasecmp(draft.list[i].name, edit->partition.name))
 			named = &draft.list[i];
 	if (named && named->origin == ORIGIN_FILE)
-		rc = error_set(err, -EPERM, "%s is defined in a file, and is read-only here",
+		rc = error_set(err, -EEXIST, "%s is defined in a file, and is read-only here",
 			       named->name);
 	else if (edit->verb == EDIT_CREATE)
 		rc = create(&draft, named, edit, err);
@@ -391,5 +397,5 @@ struct policy *policy_apply(const struct policy *current, const struct policy *c
 	else if (edit->verb != EDIT_DELETE)
 		rc = error_set(err, -ENOENT, "no partition is named %s",
 			       quote(edit->partition.name).text);
-	return draft_finish(&draft, rc, err);
+	return draft_finish(&draft, rc, next, err);
 }

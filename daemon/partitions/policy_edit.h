@@ -32,9 +32,13 @@ struct policy_edit {
  */
 struct policy *policy_merge(const struct policy *current, const struct policy *configured,
 			    struct error *err);
-/* Applies one edit. An edit that changes nothing succeeds, and returns an equal policy. */
-struct policy *policy_apply(const struct policy *current, const struct policy *configured,
-			    const struct policy_edit *edit, struct error *err);
+/*
+ * Applies one edit, and sets `*next`. An edit that changes nothing succeeds, with an equal policy.
+ * Returns 0, -ENOENT if no partition has the name, -E2BIG at a limit, or -EEXIST if the edit
+ * conflicts with the present partitions.
+ */
+int policy_apply(const struct policy *current, const struct policy *configured,
+		 const struct policy_edit *edit, struct policy **next, struct error *err);
 
 /*
  * Returns whether `policy` still has partitions from a file although the configuration no longer

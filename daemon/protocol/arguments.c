@@ -80,7 +80,7 @@ static enum error_code check_list(const struct argument_spec *argument, const js
 				  json_t *checked, struct error *err)
 {
 	if (!json_is_array(values))
-		return error_set(err, ERROR_INVALID, "%s takes a list", argument->name);
+		return error_set(err, ERROR_USAGE, "%s takes a list", argument->name);
 	if (json_array_size(values) > argument->max_count)
 		return error_set(err, ERROR_LIMIT, "%s takes at most %" PRIu32 " values",
 				 argument->name, argument->max_count);
@@ -91,7 +91,7 @@ static enum error_code check_list(const struct argument_spec *argument, const js
 	for (size_t i = 0; i < json_array_size(values); i++)
 		if (json_array_append_new(list,
 					  check_value(argument, json_array_get(values, i), err)))
-			return ERROR_INVALID;
+			return ERROR_USAGE;
 	return 0;
 }
 
@@ -111,7 +111,7 @@ static enum error_code check_all(const struct command_spec *command, const json_
 		if (argument->max_count)
 			code = check_list(argument, value, checked, err);
 		else if (json_object_set_new(checked, name, check_value(argument, value, err)))
-			code = ERROR_INVALID;
+			code = ERROR_USAGE;
 		if (code)
 			return code;
 	}

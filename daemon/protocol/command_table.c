@@ -34,8 +34,8 @@ enum {
 	OF_STATE = ERROR_NOT_MASTER | ERROR_NOT_READY,
 	OF_STEERING = OF_LOOKUP | OF_STATE | ERROR_UNSAFE | ERROR_FAILED | ERROR_TIMEOUT,
 	OF_ADMIN_SET = OF_LOOKUP | ERROR_NOT_MASTER | ERROR_CONFLICT | ERROR_FAILED | ERROR_TIMEOUT,
-	OF_PARTITION_EDIT = ERROR_INVALID | ERROR_NOT_FOUND | ERROR_LIMIT | OF_STATE |
-			    ERROR_CONFLICT | ERROR_FAILED | ERROR_TIMEOUT,
+	OF_PARTITION_EDIT = ERROR_NOT_FOUND | ERROR_LIMIT | OF_STATE | ERROR_CONFLICT |
+			    ERROR_FAILED | ERROR_TIMEOUT,
 };
 
 const struct command_spec command_table[] = {
@@ -61,7 +61,7 @@ const struct command_spec command_table[] = {
 	  .permission = PERMISSION_READ, .errors = OF_LOOKUP | OF_STATE | ERROR_INVALID,
 	  .arguments = { OPTIONAL("switch", "SWITCH", "show this switch's table") } },
 	{ "groups", "multicast groups, or one's members", .permission = PERMISSION_READ,
-	  .errors = OF_LOOKUP | ERROR_INVALID,
+	  .errors = OF_LOOKUP,
 	  .arguments = { OPTIONAL("group", "MGID|MLID", "show this group's members") } },
 	{ "counters", "ports with errors, or one node's counters", .permission = PERMISSION_READ,
 	  .errors = ERROR_NOT_FOUND,
@@ -187,6 +187,5 @@ const struct argument_spec *command_argument(const struct command_spec *command,
 unsigned command_errors(const struct command_spec *command)
 {
 	/* A carrier gives ERROR_LIMIT if a request is too long, or there are too many clients. */
-	return command->errors | ERROR_USAGE | ERROR_LIMIT | ERROR_DENIED |
-	       (command->arguments[0].name ? ERROR_INVALID : 0);
+	return command->errors | ERROR_USAGE | ERROR_LIMIT | ERROR_DENIED;
 }

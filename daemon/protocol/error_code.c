@@ -1,9 +1,38 @@
 #include "daemon/protocol/error_code.h"
 
 #include <assert.h>
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "util/alloc.h"
 #include "util/text.h"
+
+/* Any other errno is ERROR_FAILED. */
+static const struct {
+	int cause;
+	enum error_code code;
+} errno_codes[] = {
+	{ EINVAL, ERROR_INVALID },
+	{ EBADMSG, ERROR_INVALID },
+	{ EISDIR, ERROR_INVALID },
+	{ ELOOP, ERROR_INVALID },
+	{ EACCES, ERROR_DENIED },
+	{ EPERM, ERROR_DENIED },
+	{ EROFS, ERROR_DENIED },
+	{ ENOENT, ERROR_NOT_FOUND },
+	{ ENOTDIR, ERROR_NOT_FOUND },
+	{ ENODEV, ERROR_NOT_FOUND },
+	{ ENOTUNIQ, ERROR_AMBIGUOUS },
+	{ E2BIG, ERROR_LIMIT },
+	{ EFBIG, ERROR_LIMIT },
+	{ ENAMETOOLONG, ERROR_LIMIT },
+	{ ENETDOWN, ERROR_NOT_READY },
+	{ EBUSY, ERROR_CONFLICT },
+	{ EEXIST, ERROR_CONFLICT },
+	{ ETIMEDOUT, ERROR_TIMEOUT },
+	{ ECONNREFUSED, ERROR_NO_DAEMON },
+};
 
 const char *error_code_name(enum error_code code)
 {
@@ -40,6 +69,22 @@ const char *error_code_name(enum error_code code)
 		break;
 	}
 	abort();
+}
+
+enum error_code error_code_of_errno(int rc)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(errno_codes); i++)
+		if (errno_codes[i].cause == -rc)
+			return errno_codes[i].code;
+	return ERROR_FAILED;
+}
+
+int error_code_to_errno(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(errno_codes); i++)
+		if (!strcmp(error_code_name(errno_codes[i].code), name))
+			return -errno_codes[i].cause;
+	return -EIO;
 }
 
 json_t *error_json(enum error_code code, const char *text)

@@ -8,8 +8,8 @@
 
 /* Each code is one bit, so that a command can declare a set of them. */
 enum error_code {
-	ERROR_USAGE = 1 << 0, /* An unknown command, or a missing or unknown argument. */
-	ERROR_INVALID = 1 << 1, /* A bad value, or a file that cannot be used. */
+	ERROR_USAGE = 1 << 0, /* An unknown command, or a missing, unknown or malformed argument. */
+	ERROR_INVALID = 1 << 1, /* The arguments name a file or a node that cannot be used. */
 	ERROR_DENIED = 1 << 2,
 	ERROR_NOT_FOUND = 1 << 3,
 	ERROR_AMBIGUOUS = 1 << 4,
@@ -27,5 +27,9 @@ enum error_code {
 
 /* The word in JSON, such as "not-found". */
 const char *error_code_name(enum error_code code);
+/* The code for `rc`, a negative errno. */
+enum error_code error_code_of_errno(int rc);
+/* A negative errno that has the code of this name, or -EIO if none has. */
+int error_code_to_errno(const char *name);
 /* A new {"error": text, "code": word}. The text may hold any bytes, and is made printable. */
 json_t *error_json(enum error_code code, const char *text);

@@ -89,10 +89,13 @@ static int read_line(struct reader *r, char text[TOPOLOGY_MAX_LINE + 1])
 		finish_line_end(r);
 	if (!c)
 		return refuse_binary(r, text);
-	if (c == EOF && ferror(r->file))
-		return error_set(r->err, -EIO, "%s", strerror(errno));
+	if (c == EOF && ferror(r->file)) {
+		int cause = errno;
+
+		return error_set(r->err, -cause, "%s", strerror(cause));
+	}
 	if (r->bytes > (size_t)TOPOLOGY_MAX_BYTES + 1)
-		return error_set(r->err, -EINVAL, "the file is larger than 1 GiB");
+		return error_set(r->err, -EFBIG, "the file is larger than 1 GiB");
 	return c != EOF || length;
 }
 
@@ -323,7 +326,11 @@ static uint32_t choose_own_port(const struct fabric *fabric, uint64_t origin_gui
 
 static int read_fabric(struct reader *r)
 {
-	if (read_draft(r) || add_nodes(r))
+	int rc = read_draft(r);
+
+	if (rc)
+		return rc;
+	if (add_nodes(r))
 		return -EINVAL;
 	r->end_at = xcalloc(r->fabric->port_count, sizeof(*r->end_at));
 	if (each_end(r, index_end) || each_end(r, add_cable))
@@ -339,8 +346,9 @@ static int read_fabric(struct reader *r)
 struct fabric *topology_read_stream(FILE *file, const char *name, struct error *err)
 {
 	struct reader reader = { .file = file, .err = err, .fabric = fabric_create() };
+	int rc = read_fabric(&reader);
 
-	if (read_fabric(&reader)) {
+	if (rc) {
 		struct error cause;
 
 		text_escape(cause.text, sizeof(cause.text), err->text, sizeof(err->text));
@@ -354,6 +362,7 @@ struct fabric *topology_read_stream(FILE *file, const char *name, struct error *
 	topology_draft_release(&reader.draft);
 	free(reader.node_index);
 	free(reader.end_at);
+	errno = -rc;
 	return reader.fabric;
 }
 
@@ -363,12 +372,13 @@ struct fabric *topology_read(const char *path, struct error *err)
 		return topology_read_stream(stdin, "standard input", err);
 
 	FILE *file = fopen(path, "re");
+	struct fabric *fabric = file ? topology_read_stream(file, path, err) : NULL;
+	int cause = errno;
 
-	if (!file)
-		return error_set(err, NULL, "%s: %s", path, strerror(errno));
-
-	struct fabric *fabric = topology_read_stream(file, path, err);
-
-	fclose(file);
+	if (file)
+		fclose(file);
+	else
+		error_format(err, "%s: %s", path, strerror(cause));
+	errno = cause;
 	return fabric;
 }

@@ -20,7 +20,7 @@ enum { TOPOLOGY_MAX_LINE = 1 << 16, TOPOLOGY_MAX_BYTES = 1 << 30 };
  * Reads a fabric. Its ports are in the state that shape_build() gives them, except that found_lid
  * is the LID from the file. own_port is the port that the capture was "Initiated from", or else the
  * first adapter port. `path` may be a pipe, and "-" is standard input. The caller owns the result.
- * On failure, returns NULL with the file, line and cause in `err`.
+ * On failure, returns NULL and sets errno, with the file, line and cause in `err`.
  */
 struct fabric *topology_read(const char *path, struct error *err);
 /* Like topology_read(), from a stream that stays open. `name` is used in messages. */

@@ -135,11 +135,14 @@ int mad_client_ask(struct mad_client *client, const struct question *question, u
 	question_build(question, data, ++client->last_tid, own_lid, request);
 	errno = ENODEV; /* libibumad's result is the same for every failure. */
 	fd = umad_open_port(at->device, at->number);
-	if (fd < 0)
-		return error_set(err, -EIO, "cannot open %s:%d: %s; %s", at->device, at->number,
-				 strerror(errno),
-				 errno == EACCES ? "/dev/infiniband/umad* usually takes root"
+	if (fd < 0) {
+		int cause = errno;
+
+		return error_set(err, -cause, "cannot open %s:%d: %s; %s", at->device, at->number,
+				 strerror(cause),
+				 cause == EACCES ? "/dev/infiniband/umad* usually takes root"
 						 : "is the ib_umad module loaded?");
+	}
 	rc = exchange(client, fd, &address, request, data, err);
 	umad_close_port(fd);
 	return rc;

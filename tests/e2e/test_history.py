@@ -67,15 +67,17 @@ class History(unittest.TestCase):
         self.assertEqual(self.events("resolved")[-1]["problem"], "reload-refused")
         self.assertEqual(len(self.events("reload", "--since", "1h")), 1)
         self.assertEqual(self.events("", "--since", "0s"), [])
+        self.assertEqual(self.events("", "--after", str(lost["id"] - 1))[0], lost)
+        self.assertEqual(self.events("", "--after", "99999"), [])
 
         self.daemon.stop()
         self.daemon = Daemon(self.sim, host="h00000")
         self.daemon.wait_until_up(links=CABLES - 1)
         for name in ("H00003", "h00003:1", lost["to"]["guid"]):
             self.assertEqual(self.events("", "--node", name), [lost])
-        for option, value in (("--node", "h0000"), ("--since", "5")):
+        for option, value, status in (("--node", "h0000", 1), ("--since", "5", 2)):
             refusal = self.daemon.ctl("--json", "events", option, value)
-            self.assertEqual(refusal.returncode, 1)
+            self.assertEqual(refusal.returncode, status)
             self.assertIn(value, json.loads(refusal.stdout)["error"])
 
     def test_a_file_that_cannot_be_used(self):
@@ -112,7 +114,7 @@ class History(unittest.TestCase):
     def test_bundle_and_log_level(self):
         self.start(WITH_KEYS)
         self.assertEqual(self.daemon.ctl("log-level").stdout, "info\n")
-        self.assertEqual(self.daemon.ctl("log-level", "loud").returncode, 1)
+        self.assertEqual(self.daemon.ctl("log-level", "loud").returncode, 2)
         self.assertEqual(self.daemon.ask("log-level", "DEBUG"), {"level": "debug"})
         self.daemon.ask("sweep")
         self.assertIn("swept:", self.daemon.log())

@@ -53,9 +53,10 @@ class Tenants(unittest.TestCase):
         self.assertNotEqual(daemon.exit_status(), 0)
         self.assertIn(cause, daemon.log())
 
-    def assert_refused(self, cause, *words):
-        done = self.daemon.ctl(*words)
-        self.assertEqual(done.returncode, 1, done.stdout)
+    def assert_refused(self, code, cause, *words):
+        done = self.daemon.ctl("--json", *words)
+        self.assertEqual((json.loads(done.stdout).get("code"), done.returncode),
+                         (code, 2 if code == "usage" else 1), done.stdout)
         self.assertIn(cause, done.stderr)
 
     def change(self, *words):
@@ -116,7 +117,7 @@ class Tenants(unittest.TestCase):
             watcher = pool.submit(self.watch, stop)
             try:
                 for cause in self.bad_files():
-                    self.assert_refused(cause, "reload")
+                    self.assert_refused("reload-refused", cause, "reload")
                     self.daemon.ask("sweep")
                     self.assertEqual(self.partitions(), before)
                     self.assert_apart()
@@ -171,7 +172,7 @@ class Tenants(unittest.TestCase):
         stored.unlink()
         self.start()
         wait_for("the old keys", lambda: "foreign-partitions" in self.daemon.problem_kinds())
-        self.assert_refused("another manager", "partition", "create", "green", "0x30")
+        self.assert_refused("conflict", "another manager", "partition", "create", "green", "0x30")
         self.assert_no_packet_crosses()
 
     def test_dry_run(self):
@@ -196,15 +197,15 @@ class Tenants(unittest.TestCase):
         self.assertFalse((self.state / "m_keys").exists())
         self.assert_apart()
         self.file.write_text("")
-        self.assert_refused("would be refused", "reload", "--dry-run")
+        self.assert_refused("reload-refused", "would be refused", "reload", "--dry-run")
         self.assertNotIn("reload-refused", self.daemon.problem_kinds())
 
     def test_run_time_partitions(self):
         self.start()
         create = ("partition", "create", "red", "0x10", "--ipoib", *self.full(*RED))
         for words in create, ("partition", "add", "Default", *self.full(SPARE)):
-            self.assert_refused("partition add Default all=limited`", *words)
-            self.assert_refused("partition add Default all=full`", *words)
+            self.assert_refused("conflict", "partition add Default all=limited`", *words)
+            self.assert_refused("conflict", "partition add Default all=full`", *words)
         self.assertTrue(self.change("partition", "add", "Default", "all=full")["changed"])
         self.crash()
         self.start()
@@ -225,7 +226,8 @@ class Tenants(unittest.TestCase):
                          r"red +0x0010 +run-time +yes +0 +2 +0 +0x")
         self.change("partition", "delete", "red")
         self.assertFalse(self.reaches(*RED, RED_KEY))
-        self.assert_refused("let tenants reach each other", "partition", "delete", "Default")
+        self.assert_refused("conflict", "let tenants reach each other",
+                            "partition", "delete", "Default")
         self.change("partition", "delete", "blue")
         self.change("partition", "delete", "Default")
         self.assertFalse(self.reaches(*BLUE, BLUE_KEY))
@@ -245,7 +247,8 @@ class Tenants(unittest.TestCase):
         self.assertIn("Warning: nobody in blue can talk", shown)
         self.assertEqual(self.change("partition", "add", "blue", "gpu[1-12]=full")["warnings"], [])
         self.assertTrue(self.reaches(RED[0], BLUE[1], BLUE_KEY))
-        self.assert_refused("any of its digits", "partition", "remove", "blue", "gpu[12]")
+        self.assert_refused("usage", "any of its digits", "partition", "remove", "blue", "gpu[12]")
+        self.assert_refused("not-found", "matches no name", "partition", "add", "blue", "nobody")
         self.assertEqual(len(self.change("partition", "remove", "blue", "gpu[1-12]")["matched"]), 5)
         self.assertEqual(self.partitions()["blue"]["members"], [])
         self.assertIn("no partition is named",
@@ -287,19 +290,28 @@ class Tenants(unittest.TestCase):
         self.start_with_file()
         self.change("partition", "create", "green", "0x30", "all")
         before = self.partitions()
-        for cause, words in (("read-only", "delete red"), ("read-only", "add Default all"),
-                             ("both have P_Key", "create pink 0x8010"),
-                             ("exists", "create GREEN 0x31"), ("exists", "create green 0x30 self"),
-                             ("always exists", "create pink 0xffff"), ("0x1g", "create pink 0x1g"),
-                             ("--sl takes", "create pink 0x31 --sl 16"), ("named", "add pink all"),
-                             ("ful", "add green self all=ful"), (SPARE, f"add green {SPARE}"),
-                             ("none are kept", "drop-kept")):
-            self.assert_refused(cause, "partition", *words.split())
+        for code, cause, words in (
+                ("conflict", "read-only", "delete red"),
+                ("conflict", "read-only", "add Default all"),
+                ("conflict", "both have P_Key", "create pink 0x8010"),
+                ("conflict", "exists", "create GREEN 0x31"),
+                ("conflict", "exists", "create green 0x30 self"),
+                ("conflict", "always exists", "create pink 0xffff"),
+                ("conflict", "none are kept", "drop-kept"),
+                ("not-found", "named", "add pink all"),
+                ("not-found", "named", "remove pink all"),
+                ("limit", "1 to 64", f"create {'p' * 65} 0x31"),
+                ("usage", "cannot name", "create p/k 0x31"),
+                ("usage", "0x1g", "create pink 0x1g"),
+                ("usage", "--sl takes", "create pink 0x31 --sl 16"),
+                ("usage", "ful", "add green self all=ful"),
+                ("usage", SPARE, f"add green {SPARE}")):
+            self.assert_refused(code, cause, "partition", *words.split())
         for words in ("add green", "destroy green"):
             self.assertEqual(self.daemon.ctl("partition", *words.split()).returncode, 2)
         for clash in ("green=0x40: ALL;\n", "pink=0x30: ALL;\n"):
             self.file.write_text(self.good + clash)
-            self.assert_refused("made at run time", "reload")
+            self.assert_refused("reload-refused", "made at run time", "reload")
         self.assertEqual(self.partitions(), before)
         answer = self.change("partition", "remove", "green", self.guid[SPARE])
         self.assertIn("still in green", answer["warnings"][0])
@@ -309,7 +321,7 @@ class Tenants(unittest.TestCase):
         self.change("partition", "add", "Default", "all=limited")
         self.daemon.config.write_text(self.configured)
         self.file.write_text("Default=0x7fff: ALL=full;\n")
-        self.assert_refused("set at run time", "reload")
+        self.assert_refused("reload-refused", "set at run time", "reload")
         self.file.write_text("Default=0x7fff: ALL=limited;\n")
         self.change("reload")
         self.assertEqual(self.partitions()["Default"]["origin"], "file")
@@ -345,13 +357,14 @@ class Tenants(unittest.TestCase):
         before = self.partitions()
         for draft in ("record.new", "m_keys.new"):
             (self.state / draft).mkdir()
-        self.assert_refused("cannot be stored", "partition", "create", "green", "0x30", "all")
+        self.assert_refused("failed", "cannot be stored",
+                            "partition", "create", "green", "0x30", "all")
         self.file.write_text(self.good + "green=0x30: ALL=full;\n")
-        self.assert_refused("cannot be stored", "reload")
+        self.assert_refused("reload-refused", "cannot be stored", "reload")
         self.file.write_text(self.good)
         keyed = self.configured + f"m_key: {M_KEYS[0]}\nm_key_protection: 2\n"
         self.daemon.config.write_text(keyed)
-        self.assert_refused("must be stored", "reload")
+        self.assert_refused("reload-refused", "must be stored", "reload")
         self.daemon.ask("sweep")
         self.assertEqual(self.partitions(), before)
         self.daemon.stop()

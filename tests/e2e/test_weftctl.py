@@ -1,9 +1,14 @@
 """weftctl's commands, as tables and as JSON, compared with what infiniband-diags see."""
+import json
+import os
 import unittest
 
 import fabrics
 from diags import Scan
-from rig import Daemon, Simulator
+from rig import BUILD, Daemon, Simulator
+
+# Root ignores the modes of files unless it gives these capabilities up.
+OBEYING_MODES = () if os.geteuid() else ("setpriv", "--bounding-set=-dac_override,-dac_read_search")
 
 
 class Commands(unittest.TestCase):
@@ -22,6 +27,37 @@ class Commands(unittest.TestCase):
         self.assertEqual((self.status["port"], self.status["lid"]),
                          ("ibsim0:1", self.scan.lids["host0", 1]))
         self.assertRegex(self.table("status"), r"(?s)master.*4 switches, 4 hosts.*verified")
+
+    def assert_code(self, code, *commands):
+        for words in commands:
+            with self.subTest(words):
+                done = self.sim.run(*OBEYING_MODES, BUILD / "weftctl", "--socket",
+                                    self.daemon.socket, "--json", *words.split())
+                self.assertEqual((json.loads(done.stdout).get("code"), done.returncode),
+                                 (code, 2 if code == "usage" else 1), done.stderr)
+
+    def test_a_fault_has_the_same_code_in_every_command(self):
+        readers = ("diff {}", "plan {}", "report {}", "export hosts {}", "plan pair --routing {}",
+                   "plan pair --routing-file {}", "query NodeInfo 0 --m-key-file {}",
+                   "audit --m-key-file {}")
+        creators = ("audit --output {}", "trace {}", "support-bundle {}", "backup {}")
+        writers = (*creators, "report --output {}", "export opensm {}")
+        here = self.daemon.dir
+        (here / "junk").write_text("junk\n")
+        (here / "closed").mkdir(mode=0)
+        self.addCleanup((here / "closed").chmod, 0o700)
+        cases = [("not-found", "absent/file", readers + writers),
+                 ("not-found", "junk/file", readers + writers),
+                 ("invalid", "junk", readers), ("invalid", ".", readers),
+                 ("denied", "closed/file", readers + writers), ("conflict", "junk", creators)]
+        for code, name, commands in cases:
+            self.assert_code(code, *(words.format(here / name) for words in commands))
+        self.assert_code("not-found", "plan tree:2,2,2 --without nope", "query local --port mlx5_7",
+                         "audit --port mlx5_7")
+        self.assert_code("limit", "plan torus:1,200")
+        self.assert_code("usage", "events --since x", "log-level x", "trace - --duration x",
+                         "trace - --packets x", "query NodeInfo 0 --retries 101", "groups x",
+                         "query NodeInfo 0 --m-key x", "plan pair --routing x", "audit --output -")
 
     def test_nodes(self):
         nodes = self.daemon.ask("nodes")["nodes"]

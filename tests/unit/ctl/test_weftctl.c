@@ -252,7 +252,8 @@ static void test_every_error_has_a_code_in_json(void **state)
 {
 	assert_json_error(weftctl("--json"), CLI_WRONG_USAGE, "usage");
 	assert_json_error(weftctl("nodes", "--jason", "--json"), CLI_WRONG_USAGE, "usage");
-	assert_json_error(weftctl("--json", "log-level", "loud"), CLI_FAILED, "invalid");
+	assert_json_error(weftctl("--json", "log-level", "loud"), CLI_WRONG_USAGE, "usage");
+	assert_json_error(weftctl("--json", "groups", "x"), CLI_WRONG_USAGE, "usage");
 	assert_json_error(weftctl("--json", "why", "nobody"), CLI_FAILED, "not-found");
 	assert_json_error(weftctl("--json", "plan", "tree:x"), CLI_FAILED, "invalid");
 	assert_json_error(weftctl("--json", "support-bundle", rig.path), CLI_FAILED, "conflict");
@@ -301,9 +302,49 @@ static void test_odd_answers(void **state)
 	assert_fails(answered_with("{\"nodes\": [", "nodes"), "hung up");
 	assert_fails(answered_with("220 ready\n", "nodes"), "is not weftd");
 	assert_fails(answered_with("{\"error\": \"too many clients\"}\n", "nodes"), "too many");
+	assert_json_error(run_with(serve_as_another, NULL, WORDS("--json", "nodes")), CLI_FAILED,
+			  "failed");
+	other_answer = "{\"error\": \"no\", \"code\": \"denied\"}\n";
+	assert_json_error(
+		run_with(serve_as_another, NULL, WORDS("--json", "query", "NodeInfo", "leaf0")),
+		CLI_FAILED, "denied");
 	assert_prints(answered_with("{}\n", "status"), "State     -\n");
 	assert_prints(answered_with("{\"nodes\": [1, {\"name\": \"\\u001b\"}]}\n", "nodes"),
 		      "\\x1b");
+	listener_close(&other);
+}
+
+/* Plays a daemon whose history is replaced after the first request, and which then stops. */
+static void serve_a_replaced_history(void)
+{
+	static const char *const script[][2] = {
+		{ "\"events\"", "{\"last_id\": 7, \"events\": [{\"id\": 7}]}\n" },
+		{ "\"after\":7", "{\"last_id\": 1, \"events\": []}\n" },
+		{ "\"after\":0", "{\"last_id\": 1, \"events\": [{\"id\": 1}]}\n" },
+		{ "\"after\":1", "{\"error\": \"stopping\"}\n" },
+	};
+	static size_t step;
+	char request[256] = "";
+	int fd = accept(other.fd, NULL, NULL);
+
+	if (fd < 0)
+		return;
+	assert_true(recv(fd, request, sizeof(request) - 1, 0) > 0);
+	assert_true(step < ARRAY_SIZE(script));
+	assert_contains(request, script[step][0]);
+	rig_send(fd, script[step++][1]);
+	close(fd);
+}
+
+static void test_a_follower_reads_a_replaced_history_from_its_start(void **state)
+{
+	struct error err;
+
+	control_close(rig.control);
+	rig.control = NULL;
+	assert_int_equal(listener_open(&other, rig.path, &err), 0);
+	run_with(serve_a_replaced_history, NULL, WORDS("--json", "events", "--follow"));
+	assert_contains(run.out, "{\"id\": 7}\n{\"id\": 1}\n{\"error\"");
 	listener_close(&other);
 }
 
@@ -323,6 +364,7 @@ int main(void)
 		RIG_TEST(test_no_daemon),
 		RIG_TEST(test_every_error_has_a_code_in_json),
 		RIG_TEST(test_odd_answers),
+		RIG_TEST(test_a_follower_reads_a_replaced_history_from_its_start),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -234,6 +234,7 @@ static void test_groups(void **state)
 	assert_refusal(rig_ask("groups", "0xc001"), "no multicast group");
 	assert_refusal(rig_ask("groups", "ff02::1"), "no multicast group");
 	assert_refusal(rig_ask("groups", "0xffff"), "neither an MGID");
+	assert_code(rig_ask("groups", "x"), "usage");
 }
 
 static void test_a_group_may_go_while_it_is_listed(void **state)
@@ -394,25 +395,24 @@ static void test_arguments_are_checked_against_the_table(void **state)
 {
 	static const char *const cases[][4] = {
 		{ "nodes", "{'host': 'leaf0'}", "usage", "nodes has no argument \"host\"" },
-		{ "nodes", "{'node': 3}", "invalid", "node takes text of 1 to 4096 bytes, not 3" },
-		{ "nodes", "{'node': ''}", "invalid", "node takes text" },
+		{ "nodes", "{'node': 3}", "usage", "node takes text of 1 to 4096 bytes, not 3" },
+		{ "nodes", "{'node': ''}", "usage", "node takes text" },
 		{ "drain", "{}", "usage", "drain needs the argument \"node\"" },
-		{ "drain", "{'node': 'leaf0', 'force': 'yes'}", "invalid", "true or false" },
+		{ "drain", "{'node': 'leaf0', 'force': 'yes'}", "usage", "true or false" },
 		{ "drain", "['leaf0', '--force=1']", "usage", "--force takes no value" },
-		{ "events", "{'since': '5'}", "invalid", "--since takes a time" },
-		{ "events", "{'after': -1}", "invalid", "--after takes 0 to" },
+		{ "events", "{'since': '5'}", "usage", "--since takes a time" },
+		{ "events", "{'after': -1}", "usage", "--after takes 0 to" },
 		{ "events", "['--since']", "usage", "--since needs a value" },
-		{ "log-level", "['loud']", "invalid",
-		  "error, warning, info or debug, not \"loud\"" },
+		{ "log-level", "['loud']", "usage", "error, warning, info or debug, not \"loud\"" },
 		{ "partition", "['destroy']", "usage", "takes one of: list, create" },
 		{ "partition", "{'name': 'a'}", "usage", "give its whole name" },
 		{ "partition", "['add', 'a']", "usage", "partition add needs MEMBER" },
 		{ "partition", "['create', 'a', '1', '--qos']", "usage", "does not take --qos" },
-		{ "partition", "['create', 'a', '0x10', '--sl=16']", "invalid", "0 to 15, not 16" },
-		{ "partition", "['create', 'a', '0x8000']", "invalid", "pkey takes a P_Key" },
+		{ "partition", "['create', 'a', '0x10', '--sl=16']", "usage", "0 to 15, not 16" },
+		{ "partition", "['create', 'a', '0x8000']", "usage", "pkey takes a P_Key" },
 		{ "partition add", "{'name': 'a', 'members': []}", "usage", "\"members\"" },
-		{ "partition add", "{'name': 'a', 'members': 'all'}", "invalid", "takes a list" },
-		{ "partition add", "{'name': 'a', 'members': [1]}", "invalid", "takes text" },
+		{ "partition add", "{'name': 'a', 'members': 'all'}", "usage", "takes a list" },
+		{ "partition add", "{'name': 'a', 'members': [1]}", "usage", "takes text" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -442,7 +442,7 @@ static void test_a_list_and_a_text_have_limits(void **state)
 	assert_int_equal(arguments_check(add, args, &checked, &err), ERROR_LIMIT);
 	json_array_remove(members, 0);
 	json_object_set_new(args, "name", json_sprintf("%0*d", ARGUMENT_MAX_BYTES + 1, 0));
-	assert_int_equal(arguments_check(add, args, &checked, &err), ERROR_INVALID);
+	assert_int_equal(arguments_check(add, args, &checked, &err), ERROR_USAGE);
 	json_decref(args);
 }
 

@@ -1,4 +1,5 @@
 /* The record: its text, its versions, and what becomes of edits that two managers were given. */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "config/partition.h"
@@ -33,14 +34,15 @@ static void edit(int side, enum edit_verb verb, uint16_t pkey, const char *words
 
 	struct policy *now = record_policy(&sides[side], &err),
 		      *none = policy_create(NULL, 0, &err);
-	struct policy *next = policy_apply(
+	struct policy *next;
+	int rc = policy_apply(
 		now, none,
 		&(struct policy_edit){
 			verb, { name, pkey, .members = list.members, .member_count = list.count } },
-		&err);
+		&next, &err);
 	struct record draft = record_begin(&sides[side], side ? B : A);
 
-	assert_non_null(next);
+	assert_int_equal(rc, 0);
 	record_set_policy(&draft, next);
 	replace(&sides[side], draft);
 	policy_put(next);
@@ -277,6 +279,24 @@ static void items_that_make_no_policy_are_refused(void **state)
 	}
 }
 
+static void a_partition_too_many_is_a_limit(void **state)
+{
+	struct partition *list = xcalloc(POLICY_MAX_PARTITIONS, sizeof(*list));
+
+	for (unsigned i = 0; i < POLICY_MAX_PARTITIONS; i++)
+		list[i] = (struct partition){ xasprintf("p%u", i), PKEY_DEFAULT - i,
+					      .origin = ORIGIN_RUN_TIME };
+
+	struct policy *full = policy_create(list, POLICY_MAX_PARTITIONS, &err), *next;
+	const struct policy_edit one_more = { EDIT_CREATE, { (char *)"red", .pkey = 1 } };
+
+	assert_int_equal(policy_apply(full, full, &one_more, &next, &err), -E2BIG);
+	policy_put(full);
+	for (unsigned i = 0; i < POLICY_MAX_PARTITIONS; i++)
+		free(list[i].name);
+	free(list);
+}
+
 #define TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -295,6 +315,7 @@ int main(void)
 		TEST(a_removal_holds_after_it_is_forgotten),
 		TEST(the_text_reads_back_and_shows_any_damage),
 		TEST(items_that_make_no_policy_are_refused),
+		TEST(a_partition_too_many_is_a_limit),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
