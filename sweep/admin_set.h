@@ -20,7 +20,7 @@ struct admin_set {
 	uint32_t port; /* A switch's external port; for an LED, an end port. */
 
 	bool is_done;
-	bool was_sent; /* The Set has left. It may have worked though its answer was lost. */
+	bool was_sent; /* The Set was sent, so it may have worked even if no answer came. */
 	enum smp_outcome outcome;
 	const char *failure; /* A static text; NULL if the Set was answered. */
 };

@@ -16,7 +16,7 @@
 #include "util/alloc.h"
 #include "util/bitset.h"
 
-/* Each of these failures is a request with all the window's retries. */
+/* A failure here is a request that stayed unanswered through all the window's retries. */
 enum { MAX_FAILURES_IN_A_ROW = 3, DROPPING_VL = 15 };
 
 /* A switch is asked for one block at a time, which leaves its agent room for the master. */

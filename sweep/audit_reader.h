@@ -23,7 +23,8 @@ struct audit_reader {
 	size_t multicast_count, multicast_capacity;
 	uint32_t multicast_blocks; /* The number of MFT blocks asked for so far. */
 	size_t block_start; /* Where the last block's entries begin in `multicast`. */
-	uint32_t stray_blocks; /* Blocks that held no trees, and were left out. */
+	/* MFT blocks that were left out, because their entries formed no trees. */
+	uint32_t stray_blocks;
 	struct table_read *reads; /* By switch. */
 };
 
@@ -43,7 +44,10 @@ bool audit_reader_ask_multicast(struct audit_reader *reader, const struct fabric
 /* Reads the SL2VL tables of the turns into `exits`; with NULL, into every link between switches. */
 void audit_reader_ask_lanes(struct audit_reader *reader, const uint32_t *exits, size_t count);
 
-/* Borrowed. The lanes are left out unless `with_lanes`; those that were not read are VL 0. */
+/*
+ * Returns the tables that were read, borrowed. Lanes are included only `with_lanes`, and a turn
+ * that was not read has VL 0.
+ */
 struct found_tables audit_reader_tables(struct audit_reader *reader, const struct fabric *fabric,
 					bool with_lanes);
 /*
@@ -52,5 +56,5 @@ struct found_tables audit_reader_tables(struct audit_reader *reader, const struc
 bool audit_reader_has_one_lane(const struct audit_reader *reader, uint32_t exit);
 /* Whether the switch is in service, and has not given all that it was asked for. */
 bool audit_reader_is_unread(const struct audit_reader *reader, uint32_t sw);
-/* What the node has said that it can do. */
+/* The capabilities that the node has reported, in the form that a capture stores. */
 struct device_caps audit_reader_device_caps(const struct audit_reader *reader, uint32_t index);

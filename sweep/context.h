@@ -39,7 +39,7 @@ struct sweep_context {
 	/*
 	 * Called before P_Keys are written. The P_Key tables of these adapters and routers have
 	 * been read since the last call, and are in the attribute cache. Returns the policy to
-	 * write, borrowed. NULL holds the writes back, and the next sweep then passes the same
+	 * write, borrowed. NULL holds the writes back, and the next round then passes the same
 	 * ports again.
 	 */
 	struct policy *(*keys_read)(void *listener, const struct fabric *fabric,

@@ -101,7 +101,7 @@ static const struct table {
 } tables[] = {
 	{ UMAD_SM_ATTR_MCAST_FT, next_unit, take_unit },
 	{ UMAD_SM_ATTR_SLVL_TABLE, next_turn, take_turn },
-	/* Last, as later passes read only this. */
+	/* The LFT must come last, because passes after the first read only the last table. */
 	{ UMAD_SM_ATTR_LINEAR_FT, next_block, take_block },
 };
 
@@ -160,7 +160,8 @@ static void on_read(const struct smp_request *request, const struct smp_result *
 		note_finding(check->sweep, check->sw, request, result->data);
 	read_next(check);
 	/*
-	 * This comes last, so that its timeouts do not delay finding out that the switch is mute.
+	 * The switch is asked about adaptive routing only after its tables. Timeouts of those Gets
+	 * would otherwise delay finding out that the switch is mute.
 	 */
 	if (result->data && !check->in_flight && !check->sweep->pass)
 		adaptive_ask(&check->sweep->planner->adaptive, check->sw);
@@ -247,8 +248,8 @@ static void begin(struct full_sweep *sweep)
 	uint32_t own_node = survey->fabric->ports[survey->fabric->own_port].node;
 
 	/*
-	 * Replies for an earlier, failed full sweep must end first, since they predate this
-	 * request.
+	 * The reads of an earlier, failed full sweep must end first, since their replies may be
+	 * older than this request.
 	 */
 	for (unsigned i = 0; i < FULL_SWEEP_SWITCHES; i++)
 		if (sweep->checks[i].in_flight)

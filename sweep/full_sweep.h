@@ -21,7 +21,8 @@ struct switch_check {
 /* Starts zeroed but for `planner`. */
 struct full_sweep {
 	struct planner *planner;
-	uint64_t asked, begun, done; /* Counts of requests. */
+	/* How many requests for a full sweep have been made, begun and finished. */
+	uint64_t asked, begun, done;
 	enum { FULL_IDLE, FULL_READING, FULL_READ, FULL_MENDING } stage;
 	/* Passes after the first read only the LFT blocks that were written meanwhile. */
 	unsigned pass;

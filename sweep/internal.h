@@ -16,7 +16,7 @@
 
 enum phase {
 	IDLE,
-	/* On the way to being master, or to finding out that we still are. */
+	/* The phases that lead to being master, or confirm that we still are. */
 	DISCOVERING,
 	ELECTING,
 	HANDING_OVER,
@@ -41,8 +41,11 @@ struct rounds {
 	bool admitted_nothing; /* The last round left all new switches and links to a later one. */
 	uint64_t admitted_us; /* Since when rounds have admitted nothing. */
 	uint64_t blocks_before, sets_before;
-	uint64_t drain_changes_asked, drain_changes_seen,
-		drain_changes_begun; /* Count calls of sweep_request_drain_change(). */
+	/*
+	 * Counts of sweep_request_drain_change() calls: all so far, those made before this round
+	 * began, and those whose drains the plan honours.
+	 */
+	uint64_t drain_changes_asked, drain_changes_seen, drain_changes_begun;
 	uint64_t rebalances_begun;
 	uint32_t broken_switch; /* A switch that the last repair could not mend; or NO_INDEX. */
 	/*

@@ -18,8 +18,8 @@ struct m_keys {
 	unsigned count, preferred;
 
 	/*
-	 * Our own port's key and level, as last seen. A level without a key means that the port has
-	 * a key that we lack.
+	 * Our own port's M_Key and protection level, as last seen. A level above 0 with a key of 0
+	 * means that the port has a key that we lack.
 	 */
 	uint64_t own;
 	unsigned own_protection;
@@ -33,9 +33,9 @@ void m_keys_set(struct m_keys *keys, uint64_t current, const uint64_t *earlier, 
  */
 uint64_t m_keys_pick(const struct m_keys *keys, uint64_t shown, unsigned failures);
 /*
- * As m_keys_pick(), for a Get that a wrong key also gets an answer to, but with the keys shown as
- * 0. `hidden` counts such answers. After the first of them, a timeout is only a lost packet, so
- * `hidden` selects the key and `failures` does not.
+ * As m_keys_pick(), for a Get at protection level 1, where a wrong M_Key is answered but the keys
+ * in the answer are 0. `hidden` counts such answers. After the first of them, a timeout can only be
+ * a lost packet, so `hidden` selects the key instead of `failures`.
  */
 uint64_t m_keys_pick_in_turn(const struct m_keys *keys, uint64_t first, unsigned hidden,
 			     unsigned failures);

@@ -34,7 +34,7 @@ static void begin_discovery(struct sweep *sweep)
 		survey_unsettle(survey, true);
 	}
 	admission_restart(&sweep->admission);
-	/* A standby does not ping mute nodes either, and there may be a master behind one. */
+	/* A standby does not ping mute nodes, so they are tried now: one may hide a master. */
 	for (uint32_t port = 0; !survey->is_master && port < survey->fabric->port_count; port++)
 		discover_revive(survey, port);
 	sweep->phase = DISCOVERING;
@@ -45,7 +45,7 @@ static bool must_reread(const struct sweep *sweep)
 	return is_requested(sweep, REASON_DISTRUST) && sweep->rereads < MAX_REREADS;
 }
 
-/* We are not master, so there is nothing to write, and no table to read back. */
+/* Ends a sweep after which we are not master. Pending rounds are dropped, and full sweeps fail. */
 static void end_without_round(struct sweep *sweep)
 {
 	for (enum reason reason = 0; reason <= REASON_REPAIR; reason++)
@@ -376,7 +376,7 @@ static bool advance(struct sweep *sweep)
 	}
 }
 
-/* A standby runs no discovery between its phases. It keeps what it has read, and polls only SMs. */
+/* An idle standby runs no discovery. It keeps what it has read, and polls the other SMs. */
 static void discover(struct sweep *sweep)
 {
 	if (sweep->survey.may_write && !sweep->survey.requested_us[REASON_REPAIR] &&

@@ -502,8 +502,8 @@ void planner_start(struct planner *planner, struct planner_offer *offer)
 }
 
 /*
- * A repair does not wait for the switches' ARInfo. After a late answer, the next round rewrites the
- * LFT.
+ * A repair does not wait to learn whether switches have adaptive routing on. If a late answer says
+ * so, the next round rewrites that switch's LFT.
  */
 static bool awaits_adaptive_search(const struct planner *planner, uint64_t *deadline)
 {

@@ -16,7 +16,7 @@ struct planner_offer {
 	struct plan *plan;
 	struct transition transition;
 	struct drains drains;
-	uint64_t rebalances; /* The count of requests for a rebalance that it satisfies. */
+	uint64_t rebalances; /* The value of reroute.rebalances that this offer satisfies. */
 };
 
 struct planner {

@@ -28,8 +28,8 @@ static void publish(struct sweep *sweep, struct view *view)
 }
 
 /*
- * Such a port still answers to its old LID, so the SA must give out neither LID until it has the
- * new.
+ * Whether an Active port is about to get another LID. It still answers to the old one, so the SA
+ * must give out neither LID until the new one is written.
  */
 static bool is_being_renumbered(const struct fabric *fabric, uint32_t index)
 {

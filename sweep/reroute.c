@@ -51,8 +51,8 @@ void reroute_release(struct reroute *reroute)
 /* On the worker */
 
 /*
- * `held` was copied with the lanes of the plan in force. For a plan with another number of lanes,
- * this copy has none.
+ * Copies `held` without its lanes, for a plan whose number of lanes differs from that of the plan
+ * in force.
  */
 static struct plan *held_for(const struct plan *held, const struct plan *plan)
 {
@@ -207,7 +207,9 @@ static void give_verdict(struct reroute *reroute)
 		drop_job(reroute);
 }
 
-/* No routes were found. A round is made to try the same, so that it reports the failure. */
+/*
+ * The job has found no routes. The next round tries the same change, so that it raises the problem.
+ */
 static void leave_to_round(struct reroute *reroute)
 {
 	struct planner *planner = reroute->planner;

@@ -17,12 +17,13 @@ struct reroute {
 	struct reroute_job *job; /* Under way, or done and waiting for a round; or NULL. */
 	unsigned restarts; /* Times in a row that a drain or a rebalance had to start again. */
 	/*
-	 * planner.moved_us of the plan whose review found better routes, but no lossless way to
-	 * them.
+	 * Set if a review found better routes but no lossless order of writes. It holds
+	 * planner.moved_us of the reviewed plan, so that this plan is not reviewed again.
 	 */
 	uint64_t declined_us;
 	/*
-	 * The bandwidth of that plan or of adopted tables, and of fresh routes. 0 unless measured.
+	 * The bandwidth of the routes in force and of fresh routes, as a review measured them. Kept
+	 * only for a declined review or for adopted tables; otherwise 0.
 	 */
 	double bandwidth, fresh_bandwidth;
 };
@@ -39,7 +40,10 @@ void reroute_stop(struct reroute *reroute);
 bool reroute_has_plan(const struct reroute *reroute);
 /* Routes for the round that begins now to take over, or NULL. Only right after reroute_run(). */
 struct planner_offer *reroute_offer(struct reroute *reroute);
-/* Whether routes are still to move. A measurement of adopted tables does not count. */
+/*
+ * Whether a drain, a trial, a rebalance or a review is still to come. A review of adopted tables
+ * does not count, since it only measures them.
+ */
 bool reroute_is_pending(const struct reroute *reroute);
 /*
  * New hosts change the plan, so a stream of them would restart the work for ever. Returns the time

@@ -6,7 +6,10 @@
 
 #include "sweep/internal.h"
 
-/* Takes the role that the event leads to, if it applies. With no `format`, the reason stays. */
+/*
+ * Takes the role that the event leads to, if it applies. `format` gives the reason for the log and
+ * for status. If it is NULL, status is left as it is.
+ */
 __attribute__((format(printf, 3, 4))) void role_take(struct sweep *sweep, enum sm_event event,
 						     const char *format, ...);
 void role_become_master(struct sweep *sweep);

@@ -11,7 +11,7 @@
 
 #define OVERDUE "repair-overdue"
 #define OVERDUE_US SECONDS(2)
-/* A dead switch shows link by link, so a repair waits this long for the next broken link. */
+/* A dead switch's links are found down one by one, so a repair waits this long for the next. */
 #define BREAK_GATHER_US MILLISECONDS(10)
 #define RETRY_PAUSE_US MILLISECONDS(50)
 /* The longest that one repair after another may postpone new hosts and other changes. */

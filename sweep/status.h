@@ -41,8 +41,8 @@ struct sweep_status {
 	bool routing_failed; /* The last routing run gave no safe routes. */
 	bool routes_broken; /* Some routes in force are known to lead nowhere. */
 	/*
-	 * It was brought up, and no route is broken. Every port is Active, except where a problem
-	 * says otherwise.
+	 * The subnet was brought up, and no route is broken. Every port is Active, except where a
+	 * problem says otherwise.
 	 */
 	bool subnet_up;
 	bool is_idle; /* Nothing is being read, worked out or written, or waits to be. */
@@ -76,8 +76,7 @@ struct sweep_status {
 	uint64_t own_guid; /* Our port's GUID; 0 until it is known. */
 	/* A hash of the settings that every port has acknowledged; 0 if some port has not. */
 	uint64_t settings_digest;
-	/* How many requests for a change of drains, a full sweep and a rebalance have been served.
-	 */
+	/* The numbers of requests served: for a change of drains, a full sweep and a rebalance. */
 	uint64_t drain_changes, full_sweeps, rebalances;
 	/* Times that working routes had to be withdrawn for a while, to avoid a credit loop. */
 	uint64_t route_withdrawals;

@@ -287,8 +287,8 @@ void survey_send_through(struct survey *survey, const struct smp_handler *handle
 	const struct fabric *fabric = survey->fabric;
 	uint32_t peer = fabric->ports[port].peer;
 	/*
-	 * All unidentified nodes behind one node share a target: the index of a port there that is
-	 * no agent.
+	 * The window limits requests by target. All unidentified nodes behind one node share a
+	 * target, for which the index of a port there that has no agent is used.
 	 */
 	uint32_t target = peer != NO_INDEX ? fabric_end_port_of(fabric, peer)
 					   : fabric_node_of(fabric, port)->first_port +

@@ -30,20 +30,21 @@ enum stale {
 	 * port 0, this stands for all external ports.
 	 */
 	STALE_SINCE_READ = 1 << 7,
-	/* PortState alone, because a request across this link has timed out. */
+	/* PortInfo, to check only PortState, because a request across this link has timed out. */
 	STALE_STATE = 1 << 8,
 };
 
 /*
- * Values of smp_request.route: the route to the target's agent, and no hops at all. Any other value
- * is the index of the port by which the request leaves the last known node.
+ * Values of smp_request.route. ROUTE_TO_AGENT is the directed route to the target's agent, and
+ * ROUTE_LOCAL has no hops. Any other value is the index of the port by which the request leaves the
+ * last known node.
  */
 #define ROUTE_TO_AGENT UINT32_MAX
 #define ROUTE_LOCAL (UINT32_MAX - 1)
 
 /* Reasons to start a round or an election; see survey_request(). */
 enum reason {
-	REASON_COMPARE, /* Something was read again, and may differ from what it should be. */
+	REASON_COMPARE, /* Something was read again, and may no longer be as we programmed it. */
 	REASON_WRITE, /* There is something to write. */
 	REASON_SETTINGS, /* Settings that are written to ports have changed. */
 	REASON_ROUTE, /* Links, rates or LIDs differ from those that were last planned for. */
@@ -72,7 +73,7 @@ enum write_failure {
 	FAILED_INFO = 1 << 1,
 	FAILED_KEYS = 1 << 2,
 	FAILED_ARBITRATION = 1 << 3,
-	FAILED_LFT = 1 << 4, /* The last three are kept at a switch's port 0. */
+	FAILED_LFT = 1 << 4, /* This and the next two are noted at a switch's port 0. */
 	FAILED_MFT = 1 << 5,
 	FAILED_SL2VL = 1 << 6,
 };
@@ -84,7 +85,7 @@ struct port_reads {
 	uint8_t failures; /* Failed reads; see sweep/discover/read_failures.h. */
 	/* Times that NodeInfo from behind the port contradicted the model. */
 	uint8_t contradictions;
-	bool listed : 1; /* In the stale or the deferred list. */
+	bool listed : 1; /* The port is in survey.stale or survey.deferred. */
 	bool reading : 1;
 	bool probing : 1; /* A Get(NodeInfo) for whatever is behind the port is under way. */
 	bool just_failed : 1; /* End ports: a read has just failed, so the rest are deferred. */
@@ -95,15 +96,18 @@ struct port_reads {
 	bool checked_by_peer : 1;
 	/* Since its link last came up, this end has been read and the far end identified. */
 	bool confirmed : 1;
-	bool unchecked : 1; /* A full sweep waits for its PortInfo. */
+	bool unchecked : 1; /* A full sweep waits for this port's PortInfo. */
 };
 
 /* Whether the port and its agent are well. */
 struct port_health {
-	/* Times that it has lately turned mute again. Each doubles the interval between pings. */
+	/*
+	 * How often the agent has lately come back from being mute or unidentified. Each time
+	 * doubles the interval between pings.
+	 */
 	uint8_t mute_count;
 	uint8_t problem; /* enum port_problem */
-	bool doubtful : 1; /* End ports: its last read failed. */
+	bool doubtful : 1; /* End ports: the agent's last read failed. */
 	bool mute : 1; /* End ports: the agent is left alone until it answers a ping. */
 	/* The node behind this port is mute or was refused, and is left alone too. */
 	bool unidentified : 1;
@@ -112,9 +116,10 @@ struct port_health {
 	/* `unidentified` is the far agent's fault; see read_failures_blame_peer(). */
 	bool blames_peer : 1;
 	bool was_active : 1;
-	bool has_vports : 1; /* Reported as a problem by sweep/discover/virtual_ports.h. */
+	/* The port has Active virtual ports; see sweep/discover/virtual_ports.h. */
+	bool has_vports : 1;
 	bool is_admin_down : 1; /* An administrator is taking its link down, which is no flap. */
-	/* The port is off its best speed or width, and its link is yet to be checked. */
+	/* The port does not run at its best speed or width, so its link must be checked. */
 	bool off_best : 1;
 	bool degraded : 1; /* It has the problem degraded-link or link-awaits-restart. */
 	/* Its enabled speeds or widths have changed since its link trained. */
@@ -124,16 +129,21 @@ struct port_health {
 /* How far a port has been programmed. */
 struct port_writes {
 	uint32_t retry_ms; /* When `failed` expires; the low bits of the clock. */
-	/* enum write_failure: those in effect now, and all since the port last worked. */
+	/*
+	 * Sets of enum write_failure. `failed` holds writes back until retry_ms. `failed_before`
+	 * has every kind that has failed since the port last worked.
+	 */
 	uint8_t failed, failed_before;
-	uint8_t failures; /* Failed rounds in a row. */
+	uint8_t failures; /* Rounds in a row in which a write to the port has failed. */
 	bool admitted : 1; /* Its link is planned for; see sweep/discover/admission.h. */
 	bool ready : 1; /* The port is as it was when the round began, so it may be written. */
 	bool lagging : 1; /* End ports: a step went on without its replies, which are still due. */
 	bool checked : 1; /* The last PortInfo was compared with the settings, and needs no Set. */
 	bool settled : 1; /* Our settings were acknowledged, whatever the agent echoes. */
-	bool trusted : 1; /* `settled` rests on the digest that was stored at a clean stop. */
-	bool restarted_link : 1; /* We took it Down for a new MTU or VLs, and must not again. */
+	/* `settled` was assumed, because the settings are as at our last clean stop. */
+	bool trusted : 1;
+	/* We took the link Down. Until it is Active, a new MTU or VLs cause no second restart. */
+	bool restarted_link : 1;
 	bool needs_reregister : 1;
 	bool keys_known : 1; /* Its P_Key table has been read. */
 	bool keyed : 1; /* Its P_Key table is what the policy wants. */
@@ -145,8 +155,8 @@ struct port_writes {
 struct fdr10_state {
 	bool known : 1, supported : 1, enabled : 1, active : 1;
 	bool was_set : 1;
-	bool is_due : 1, asking : 1,
-		is_silent : 1; /* End ports: these three apply to all ports of the agent. */
+	/* End ports: the state of ExtendedPortInfo requests for all ports of this agent. */
+	bool is_due : 1, asking : 1, is_silent : 1;
 };
 
 struct survey_port {
@@ -188,7 +198,7 @@ struct survey_switch {
 	/* The exit port of its directed route's last hop; NO_INDEX for our own switch. */
 	uint32_t via;
 	uint32_t table_epoch; /* Counts the times it may have lost or changed its tables. */
-	/* When it last lost a link to a switch; 0 once its neighbours have been read. */
+	/* When the switch last lost a link to another; 0 once its neighbours are marked stale. */
 	uint64_t lost_link_us;
 	uint8_t hops;
 	uint8_t stage; /* enum switch_stage */
@@ -230,7 +240,10 @@ struct survey {
 
 	struct fabric *fabric;
 	struct survey_port *ports; /* By port index. */
-	/* Each port's port_info.as_read. The decoded attribute would take twice the memory. */
+	/*
+	 * Each port's PortInfo in wire format (port_info.as_read). Decoded, it would take twice the
+	 * memory.
+	 */
 	uint8_t *port_infos;
 	struct survey_switch *switches; /* By switch index. */
 	size_t port_capacity, switch_capacity;
@@ -242,7 +255,7 @@ struct survey {
 	size_t deferred_count, deferred_capacity;
 
 	uint64_t requested_us[REASON_COUNT]; /* When each was first requested; 0 if it is not. */
-	/* The first sign of a link change that is not repaired yet; or 0. */
+	/* When the first sign came of a link change that is not repaired yet; or 0. */
 	uint64_t first_sign_us;
 	/* When routes were first found broken, or 0 if none are; and when the latest broke. */
 	uint64_t broken_us, last_break_us;
@@ -264,7 +277,11 @@ struct survey {
 
 	bool is_master, may_write; /* A master that must first poll other SMs may not write. */
 	bool enforcing; /* Partitions are defined, so links wait for their P_Keys. */
-	bool paths_stale, has_lost_trunk; /* Since the directed routes were last mended. */
+	/*
+	 * Work for dr_paths_mend(): directed routes must be found again, and a switch that has lost
+	 * a link to another may be dead.
+	 */
+	bool paths_stale, has_lost_trunk;
 	/*
 	 * Each of these is false only if there is no such link or port, which saves a walk over all
 	 * ports.
@@ -287,7 +304,7 @@ uint32_t survey_add_node(struct survey *survey, uint64_t guid, enum node_type ty
 			 unsigned port_count);
 
 void survey_request(struct survey *survey, enum reason reason);
-/* Returns whether that was requested, and forgets it. */
+/* Returns whether there is a request for that reason, and clears it. */
 bool survey_take_request(struct survey *survey, enum reason reason);
 /* Notes that the routes which leave by this port are broken, and asks for a repair. */
 void survey_note_break(struct survey *survey, uint32_t port);
@@ -352,7 +369,10 @@ bool survey_can_write_tables(const struct survey *survey, uint32_t sw);
  */
 void survey_write_failed(struct survey *survey, uint32_t port, enum write_failure kind,
 			 const struct smp_result *result);
-/* Whether to count this failure against the switch. Requests that fail together count once. */
+/*
+ * Whether to count this failed table request against the switch. Requests that fail together count
+ * once, and one that had no route does not count.
+ */
 bool survey_is_first_table_failure(const struct survey *survey, uint32_t sw,
 				   enum write_failure kind, const struct smp_result *result);
 /* Lets the port's failed writes be tried again, if it is time. Call it as a round begins. */
@@ -424,7 +444,7 @@ static inline bool survey_is_reading(const struct survey *survey, uint32_t port)
 	return reads->stale || reads->reading || reads->probing;
 }
 
-/* The same, unless the port's agent is mute, so that the read would wait for ever. */
+/* As survey_is_reading(), but false if the agent is mute, since that read would never end. */
 static inline bool survey_is_unread(const struct survey *survey, uint32_t port)
 {
 	return survey_is_reading(survey, port) &&

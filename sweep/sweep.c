@@ -15,7 +15,10 @@
 #include "sweep/rounds.h"
 #include "util/alloc.h"
 
-/* A standby waits at least twice this long for a silent master before it takes over. */
+/*
+ * If sweep_run() is this late, a standby may have taken over. A standby waits at least twice this
+ * long for a silent master.
+ */
 #define STALL_US MILLISECONDS(1500)
 #define SLICE_US MILLISECONDS(5)
 #define REREAD_INTERVAL_US SECONDS(60)
@@ -41,7 +44,10 @@ static void read_keys_idly(struct sweep *sweep)
 		publish_keys(sweep);
 }
 
-/* These readings are spaced out, since on a slow machine each one may cause the next stall. */
+/*
+ * Reads the whole fabric again if another master may have written to it. This happens at most once
+ * in REREAD_INTERVAL_US, since on a slow machine each reading may cause the next stall.
+ */
 static uint64_t reread_if_owed(struct sweep *sweep)
 {
 	uint64_t now_us = survey_now(&sweep->survey);

@@ -21,7 +21,7 @@ void sweep_destroy(struct sweep *sweep);
 /* Borrows `config` in place of the old one, which is still valid during the call. */
 void sweep_configure(struct sweep *sweep, const struct config *config);
 
-/* Takes a reference. Publishes a view at once, without the keys that it takes away. */
+/* Takes a reference to `policy`. At once publishes a view without the P_Keys that it revokes. */
 void sweep_set_policy(struct sweep *sweep, struct policy *policy);
 /*
  * Gives the M_Key to write, or 0, and the earlier keys that ports may still have. All must be on
@@ -29,8 +29,8 @@ void sweep_set_policy(struct sweep *sweep, struct policy *policy);
  */
 void sweep_set_m_keys(struct sweep *sweep, uint64_t current, const uint64_t *earlier, size_t count);
 /*
- * The nodes once seen with a duplicate GUID, which stay out if a partition names that GUID. Valid
- * until sweep_destroy().
+ * Returns the nodes that were once seen with a duplicate GUID. Such a node is kept out of the
+ * subnet if a partition names that GUID. Valid until sweep_destroy().
  */
 const struct duplicates *sweep_duplicates(const struct sweep *sweep);
 /* Replaces that list with a copy of `duplicates`. */

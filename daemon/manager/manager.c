@@ -104,7 +104,7 @@ static void on_published(void *listener, struct view *view)
 
 	last_links_follow(&manager->last_links, view->fabric, manager->io->now_us(manager->io));
 	note_routing(manager, view->plan);
-	/* sweep_create() publishes an empty view before the SA exists. */
+	/* The SA is created after the sweep, so it is NULL during sweep_create(). */
 	if (manager->sa)
 		sa_publish(manager->sa, view);
 	takeover_publish(&manager->takeover, view);

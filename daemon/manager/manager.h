@@ -78,9 +78,9 @@ void manager_set_yielding(struct manager *manager, bool yielding);
  */
 uint64_t manager_request_rebalance(struct manager *manager);
 /*
- * Returns the switches' tables as the last requested sweep read them, before it corrected any,
- * together with their lanes and our spanning trees. The caller gets the reference. Returns NULL,
- * with `err` filled in, if there are none.
+ * Returns the switches' tables as the last full sweep read them, before it corrected any, together
+ * with their lanes and our spanning trees. The caller gets the reference. Returns NULL, with `err`
+ * filled in, if there are none.
  */
 struct view *manager_readback(struct manager *manager, struct error *err);
 

@@ -243,8 +243,8 @@ static void inherit(struct takeover_pkeys *takeover, const struct fabric *fabric
 }
 
 /*
- * No other manager can have revoked a membership that it has never seen, at a port that names no
- * other master.
+ * Implements inheritance.is_certain. A membership cannot have been revoked by another manager if
+ * none has seen it, and the port names no other master.
  */
 static bool is_private_grant(const struct inheritance *inheritance, struct stamp stamp,
 			     const struct found_pkeys *found)

@@ -24,19 +24,25 @@ struct takeover_pkeys {
 	bool has_plan; /* The last published view had routes. */
 	bool has_seen_keys; /* The ports' tables have been compared since we became master. */
 	uint64_t elected_us;
-	/* Our LIDs since then. A port that was out of reach when ours changed names an old one. */
+	/*
+	 * The LIDs that we have had since `elected_us`. A port that was out of reach when our LID
+	 * changed still has an old one as its MasterSMLID.
+	 */
 	struct guid_map own_lids;
 
 	uint64_t asked_us; /* When the other managers were asked for their records, or 0. */
 	uint64_t held_us; /* Since when P_Key writes have been waiting, or 0. */
 	uint64_t doubted_us; /* What `asked_us` was when we last inherited from the ports. */
 
-	/* Tables that await the comparison, as first read: the sweep soon changes MasterSMLID. */
+	/*
+	 * P_Key tables that are yet to be compared with the policy. They are kept as first read,
+	 * since the sweep soon overwrites the port's MasterSMLID.
+	 */
 	struct found_pkeys_map pending;
-	struct found_pkeys_map
-		compared; /* Tables already compared, kept while a manager is absent. */
-	struct record compared_version; /* Only a version vector: the edits that they were compared
-					   with. */
+	/* Tables that have been compared. They are kept while a manager is absent. */
+	struct found_pkeys_map compared;
+	/* The edits that `compared` was compared with. Only the version vector is used. */
+	struct record compared_version;
 
 	size_t unread; /* The number of unread P_Key tables at the last count. */
 	uint64_t progress_us; /* When that number last changed. */

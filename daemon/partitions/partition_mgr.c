@@ -37,8 +37,8 @@ struct partition_mgr {
 /* How a policy compares with our configuration */
 
 /*
- * Returns the configured policy as it would be after a trip through a record, which lists no member
- * twice. Only that form can be compared with a record's policy.
+ * Returns the configured policy as a record would store it, with no member listed twice. Only that
+ * form can be compared with a record's policy.
  */
 static struct policy *as_recorded(const struct config *config)
 {

@@ -54,8 +54,7 @@ struct inheritance {
 	const struct policy *policy; /* The policy in force. */
 	const struct config *config;
 	enum doubt doubt;
-	/* The foreign master's LID, if that may be the new LID of an absent manager; otherwise 0.
-	 */
+	/* The foreign master's LID, if it may be an absent manager's new LID; otherwise 0. */
 	uint16_t master_lid;
 	/* One of our managers is absent, so unknown partitions may be its run-time partitions. */
 	bool is_one_absent;

@@ -13,7 +13,8 @@
 enum { MAX_REMOVALS = 1 << 16 };
 
 /*
- * Other modules only read this struct, except for its last group of fields. It must not be moved.
+ * Other modules may read this struct, but write only `own_guid` and `shared_serial`, and run
+ * `autosave`. The struct must not be moved.
  */
 struct record_keeper {
 	struct autosave autosave;

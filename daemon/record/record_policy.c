@@ -488,8 +488,8 @@ static enum membership decided_level(const struct policy *decided, const struct 
 static void prune_members(struct record *record, const struct policy *decided)
 {
 	/*
-	 * The P_Key whose collective member was reduced. Ports that still hold the key need their
-	 * own items.
+	 * The P_Key whose collective member, such as `all`, was reduced by a found item. Ports that
+	 * still hold the key keep their own found items, or they would lose it too.
 	 */
 	int narrowed = ANY_SCOPE;
 

@@ -185,7 +185,8 @@ static void ask(struct record_sync *sync, struct record_peer *peer)
 	uint8_t mad[MAD_SIZE];
 
 	/*
-	 * If the peer's record equals ours, this makes it answer "unchanged" and not send the text.
+	 * The request names our own digest, so that a peer with the same record answers "unchanged"
+	 * instead of sending the text.
 	 */
 	if (!peer->digest || peer->digest == sync->keeper->digest)
 		peer->reader.generation = sync->keeper->digest;

@@ -19,7 +19,7 @@ struct adaptive_search {
 
 void adaptive_release(struct adaptive_search *search);
 void adaptive_ask(struct adaptive_search *search, uint32_t sw);
-/* Asks the switches in service whose tables have been in doubt since they were last asked. */
+/* Asks each switch in service whose tables have been distrusted since it was last asked. */
 void adaptive_ask_doubted(struct adaptive_search *search);
 /* Asks again periodically, to notice a change. Returns when to call it again. */
 uint64_t adaptive_run(struct adaptive_search *search);

@@ -86,8 +86,8 @@ static bool is_in_doubt(const struct survey *survey, uint32_t port)
 {
 	const struct port_reads *reads = &survey->ports[port].reads;
 	/*
-	 * Only the first reads count. A link in Init is read again at every scan of its switch,
-	 * which may never end.
+	 * Only reads before the link is confirmed count. A link in Init is read again at every scan
+	 * of its switch, and those scans may never stop.
 	 */
 	bool is_open = !reads->confirmed && survey_is_unread(survey, port);
 

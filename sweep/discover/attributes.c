@@ -45,7 +45,7 @@ static void take_end_port(struct survey *survey, uint32_t index, const struct po
 			survey_request(survey, REASON_ROUTE);
 		if (fabric_is_switch_port(survey->fabric, index))
 			survey_distrust_tables(survey, fabric_switch_of(survey->fabric, index));
-		/* The host has rebooted, though its link never left Init. */
+		/* A host with an unexpected LID has rebooted, even if its link still shows Init. */
 		else
 			forget_writes(survey, index);
 	}

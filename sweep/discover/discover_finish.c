@@ -55,7 +55,7 @@ static bool is_too_small(const struct survey *survey, uint32_t port, uint32_t to
 
 	uint32_t capacity = survey->fabric->switches[sw].lft_capacity;
 
-	/* Whether it is in service shows only when its ports have been read. */
+	/* A switch in service is never left out, but that shows only once its ports are read. */
 	return !capacity || (survey->switches[sw].is_read && capacity <= top_lid &&
 			     !survey->switches[sw].live && survey->switches[sw].hops > 1);
 }

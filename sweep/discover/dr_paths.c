@@ -137,7 +137,8 @@ void dr_paths_ask_neighbours(struct survey *survey, uint32_t sw)
 }
 
 /*
- * A timeout alone, or a lost link alone, is too common to read all neighbours for. Both are needed.
+ * Has the switch's neighbours read if it has lost a link and then fallen silent. Either sign alone
+ * is too common to be worth that many reads.
  */
 static void suspect_switch(struct survey *survey, uint32_t sw)
 {

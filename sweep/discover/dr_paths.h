@@ -27,5 +27,5 @@ void dr_paths_suspect(struct survey *survey, uint32_t port);
 void dr_paths_ask_neighbours(struct survey *survey, uint32_t sw);
 /* Has every link on the way to `port` identified again, since one may have moved. */
 void dr_paths_doubt(struct survey *survey, uint32_t port);
-/* If routes are stale: finds new ones, and drops the switches that none leads to. */
+/* If survey.paths_stale is set, finds new routes, and drops the switches that none leads to. */
 void dr_paths_mend(struct survey *survey);

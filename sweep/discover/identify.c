@@ -105,8 +105,8 @@ bool identify_is_peer(const struct survey *survey, uint32_t near, const struct n
 }
 
 /*
- * The live port that the model already has in the place or with the GUID of this reply, or
- * NO_INDEX.
+ * Returns the live port that conflicts with this reply, or NO_INDEX. That is the replying port if
+ * the model has it cabled elsewhere, or another port with one of the reply's GUIDs.
  */
 static uint32_t incumbent_of(const struct fabric *fabric, uint32_t near, uint32_t node,
 			     const struct node_info *info)

@@ -31,7 +31,7 @@ void link_speeds_note_training(struct survey *survey, uint32_t port);
 void link_speeds_put(const struct survey *survey, uint32_t port, struct port_info *info);
 /* Reads ExtendedPortInfo in the background if it matters, and corrects it if need be. */
 void link_speeds_note_port_info(struct survey *survey, uint32_t port);
-/* Does that for every port, if `link_speeds` is configured. */
+/* Reads and corrects ExtendedPortInfo on all ports that need it, if `link_speeds` is set. */
 void link_speeds_see_to_all_fdr10(struct survey *survey);
 
 /* The fastest of a set of speeds, or the widest of a set of widths; 0 for an empty set. */

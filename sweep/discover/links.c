@@ -9,8 +9,8 @@ static bool may_log_link(struct survey *survey)
 }
 
 /*
- * Resets the port's entry. What stays must outlast the port's absence, or belongs to a list or
- * request.
+ * Resets the port's entry. The members that are kept either must outlast the port's absence, or
+ * record that it is in a list or has a request under way.
  */
 static void forget_port(struct survey *survey, uint32_t port)
 {

@@ -4,7 +4,8 @@
 #include "sweep/discover/links.h"
 
 /*
- * An agent gets more tries, each by another route. The node behind a given port has only one route.
+ * A known agent is allowed more failures, because each try can take another directed route. A
+ * Get(NodeInfo) through a given port has only one way to go.
  */
 enum { MAX_FAILURES_IN_SERVICE = 3, MAX_FAILURES_THROUGH_LINK = 2 };
 

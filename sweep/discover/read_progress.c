@@ -8,7 +8,10 @@
 #define PATIENCE_US SECONDS(1)
 /* The first plan waits while more than one port in FEW is unread. */
 enum { FEW = 4 };
-/* In units of smp_timeout_ms: as long as two reads take to fail, with all their retries. */
+/*
+ * How long an unknown far end is waited for, in units of smp_timeout_ms. Two reads take that long
+ * to fail, with the default number of retries.
+ */
 enum { UNKNOWN_PEER_TIMEOUTS = 14 };
 
 /* How much it matters that something is still unread, from the least. */
@@ -35,7 +38,7 @@ static enum unread unread_of_link(const struct survey *survey, uint32_t port)
 
 	if (!survey_is_unread(survey, port) && !(has_host && survey_is_unread(survey, near->peer)))
 		return UNREAD_NOTHING;
-	/* The second stage does not wait for a far end that the first stage stopped waiting for. */
+	/* SWITCH_WRITABLE does not wait for a far end that SWITCH_FOUND gave up waiting for. */
 	if (fabric_is_switch_port(survey->fabric, port) &&
 	    survey_switch_of(survey, port)->stage == SWITCH_WRITABLE &&
 	    (near->peer == NO_INDEX || !survey->ports[near->peer].known))

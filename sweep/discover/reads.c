@@ -8,7 +8,8 @@
 #include "sweep/discover/read_failures.h"
 
 /*
- * A switch whose ports keep changing must still be admitted. PortStateChange stays set for later.
+ * A switch whose ports keep changing must still be admitted, so its ports are scanned at most this
+ * often. Its PortStateChange then stays set, and is handled after admission.
  */
 enum { MAX_SCANS_BEFORE_ADMISSION = 2 };
 
@@ -37,7 +38,10 @@ static void confirm_writes(struct survey *survey, uint32_t port0, bool changed)
 {
 	struct port_reads *agent = &survey->ports[port0].reads;
 
-	/* A switch that rebooted before our Set has its LID again, and would hide the reboot. */
+	/*
+	 * If the switch rebooted just before our Set, that Set gave it its LID back, and so hid the
+	 * reboot.
+	 */
 	if (changed && agent->write_unconfirmed) {
 		survey_distrust_tables(survey, fabric_switch_of(survey->fabric, port0));
 		survey_mark(survey, port0, STALE_INFO);
@@ -181,7 +185,7 @@ static bool is_in_service(const struct survey *survey, uint32_t index)
 	       survey->fabric->ports[port->peer].state == PORT_ACTIVE;
 }
 
-/* A switch that refuses for all its ports is one problem. */
+/* A switch that refuses PortInfo for all its ports gets one problem, at port 0. */
 static void report_bad_info(struct survey *survey, uint32_t port, const struct smp_result *result)
 {
 	uint32_t agent = fabric_end_port_of(survey->fabric, port);
@@ -496,7 +500,9 @@ static enum stale next_stale(const struct port_reads *reads)
 	return left & -left;
 }
 
-/* What was read may differ from what it should be, or may complete a link that waits for it. */
+/*
+ * Asks for a round once a port is read, since it may need a Set, or its link may now be admitted.
+ */
 static void request_round(struct survey *survey, uint32_t port)
 {
 	const struct fabric *fabric = survey->fabric;

@@ -59,7 +59,7 @@ void links_keep_connected(struct survey *survey)
 		return;
 	survey->has_sidelined = false;
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++) {
-		/* A link keeps the mark while it is not admitted. */
+		/* A link that is not admitted can still be sidelined, so it counts too. */
 		survey->has_sidelined |= survey->fabric->ports[port].sidelined;
 		if (!joins_switches(survey, port))
 			continue;

@@ -66,8 +66,8 @@ static void on_pkeys(const struct smp_request *request, const struct smp_result 
 }
 
 /*
- * A standby looks the index up at every poll, since the master may move the default P_Key
- * unannounced.
+ * Finds the index of the default P_Key in our port's table. A standby does so at every poll, since
+ * the master may move that key without notice.
  */
 static void on_default_key(const struct smp_request *request, const struct smp_result *result)
 {

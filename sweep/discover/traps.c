@@ -184,8 +184,8 @@ void traps_expire(struct traps *traps)
 		if (count != NO_INDEX && count >= STORM_TRAPS)
 			continue;
 		problems_clear(survey->problems, "trap-storm", port);
-		survey_mark(survey, port,
-			    STALE_INFO | STALE_DESCRIPTION); /* For the traps that were ignored. */
+		/* Its ignored traps may have told of changes. */
+		survey_mark(survey, port, STALE_INFO | STALE_DESCRIPTION);
 	}
 	free(traps->was_stormy.at);
 	traps->was_stormy = traps->stormy;

@@ -23,9 +23,10 @@ bool manager_outranks(const struct manager_info *a, const struct manager_info *b
 }
 
 /*
- * Whether we yield to this rival. Two SMs that both yield cannot wait for each other for ever, so
- * after a while their ranks decide. A rival that has begun to discover may finish. If we are
- * discovering too, that holds only up to the limit, since the rival may be waiting for us.
+ * Whether we, as an SM that yields, let this rival become master first. Two SMs that both yield
+ * cannot wait for each other for ever, so after YIELDING_PRECEDENCE_US their ranks decide. A rival
+ * that has begun to discover may still finish. If we are discovering too, it may do so only until
+ * YIELDING_LIMIT_US, since it may be waiting for us.
  */
 static bool lets_go_first(const struct standing *standing, const struct manager_info *rival)
 {

@@ -13,7 +13,7 @@
  */
 #define STANDBY_SILENCE_US SECONDS(3)
 
-/* A request's subject. */
+/* The port that is being checked, as kept in smp_request.subject. */
 enum { OWN_PORT, NEIGHBOUR };
 
 static void ask(struct lockout *lockout, unsigned whom, bool set);

@@ -49,8 +49,8 @@ static void drop(struct remote_sms *others, struct remote_sm *other)
 }
 
 /*
- * When an overruled master stops, nothing can be trusted: it may have written to switches that did
- * not have our M_Key yet.
+ * An overruled master is a second master that lacks our M_Key. Once it stops, no table can be
+ * trusted, since it may have written to switches that did not have our M_Key yet.
  */
 static void note_overruled(struct survey *survey, struct remote_sm *other, bool is_overruled)
 {
@@ -178,7 +178,7 @@ size_t remote_sms_alive(const struct remote_sms *others, uint64_t patience_us,
 
 /* Evidence */
 
-/* A master's own key is in force, though it may not have reached our port yet. */
+/* On a master, the configured M_Key is in force, even before our own port has it. */
 static uint64_t m_key_in_force(const struct survey *survey)
 {
 	return survey->is_master ? survey->m_keys.current : survey->m_keys.own;

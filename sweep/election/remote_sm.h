@@ -17,7 +17,8 @@ struct remote_sm {
 	uint64_t keyless_since_us; /* Since when it has lacked the M_Key in force; or 0. */
 	unsigned hidden; /* Answers in this poll that showed its SM_Key as 0. */
 	bool has_shown_key; /* Its last answer that showed an SM_Key had ours. */
-	unsigned blind_looks; /* Times in a row that even the switch next to it did not answer. */
+	/* Times in a row that neither its port nor the facing switch port could be read. */
+	unsigned blind_looks;
 	bool heard; /* `info` is valid: the SM has answered, or is presumed to be master. */
 	bool asked; /* A poll has ended since remote_sms_doubt(). */
 	bool is_overruled; /* It is master too, but lacks the M_Key, so we go on writing. */

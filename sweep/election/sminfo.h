@@ -14,7 +14,10 @@ struct election {
 	void (*obey)(struct election *election, enum sm_event event);
 	bool yielding;
 	uint32_t activity;
-	/* Each is 0 if it does not apply. */
+	/*
+	 * Since when there has been no master, or a second master, and when we last sent trap 144.
+	 * Each is 0 if it does not apply.
+	 */
 	uint64_t vacant_since_us, contested_since_us, reminded_us;
 
 	/* A handover that we have sent: it is under way, or was accepted. */

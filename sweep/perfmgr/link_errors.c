@@ -39,7 +39,8 @@ struct link_watch {
 	/* In the previous reading. Losses are errors other than symbol errors. */
 	bool had_errors, had_losses;
 	/*
-	 * Until the link's problem is cleared, or 0. Kept at the link's port with the lower index.
+	 * Readings without errors that are still needed to clear the link's problem; 0 if it has
+	 * none. Kept at the link's port with the lower index.
 	 */
 	uint8_t rounds_left;
 };

@@ -15,7 +15,7 @@ struct link_errors {
 /* Raises and clears the problem link-errors. `totals` must cover the fabric's ports. */
 void link_errors_judge(struct link_errors *errors, const struct fabric *fabric,
 		       const struct counter_totals *totals, struct problems *problems);
-/* For a single reading, which has no rates: raises the problems of links that have counted many. */
+/* For an audit's single reading, which has no rates: reports the links with high error counts. */
 void link_errors_judge_totals(const struct fabric *fabric, const struct counter_totals *totals,
 			      struct problems *problems);
 /*

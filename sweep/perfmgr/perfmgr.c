@@ -19,7 +19,7 @@ enum {
 	RETRIES = 1,
 	MIN_PER_TICK = 20,
 	MAX_PER_TICK = 200,
-	REQUESTS_PER_PORT = 3, /* For the rate limit: the most, unless counters are cleared. */
+	REQUESTS_PER_PORT = 3, /* The most that a port needs, unless its counters are cleared. */
 	MAX_FAILURES = 4, /* An agent that fails so often is asked in every 8th round. */
 };
 

@@ -30,7 +30,10 @@ void lft_release(struct lft_writer *writer);
 void lft_begin(struct lft_writer *writer, const struct plan *plan,
 	       const struct transition *transition);
 
-/* These begin the steps, in this order. The two with a result return whether to call them again. */
+/*
+ * These begin a round's LFT steps, in this order. lft_lead_in() and lft_write_rest() go wave by
+ * wave in a lossless order, and return whether to call them again.
+ */
 bool lft_lead_in(struct lft_writer *writer);
 void lft_withdraw(struct lft_writer *writer);
 /*

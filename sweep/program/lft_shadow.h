@@ -42,7 +42,7 @@ bool lft_shadow_is_sure(const struct lft_shadow *shadow, uint32_t sw);
 bool lft_shadow_is_failing(const struct lft_shadow *shadow, uint32_t sw);
 /* Whether the switch's LFT cannot be written now, so that no other switch should wait for it. */
 bool lft_shadow_is_frozen(const struct lft_shadow *shadow, uint32_t sw);
-/* Whether it is failing, and its next try is not due yet. */
+/* Whether the switch's LFT keeps failing, and the next try is not due yet. */
 bool lft_shadow_must_rest(const struct lft_shadow *shadow, uint32_t sw);
 /* Makes the row as long as `like`. Blocks that it gains are unsure, and have like's entries. */
 void lft_shadow_resize(struct lft_shadow *shadow, uint32_t sw, struct lft *like);

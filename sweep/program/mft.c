@@ -587,7 +587,10 @@ bool mft_is_pruned(struct mft_writer *writer, struct plan *plan)
 	return pruned;
 }
 
-/* The old branches of such a switch were safe only while the trees avoided it. */
+/*
+ * Whether a switch that was given up on can be written again. Its old branches were safe only while
+ * the trees avoided it.
+ */
 static bool is_writable_again(const struct mft_writer *writer, uint32_t sw)
 {
 	return writer->switches[sw].is_fixed && !cannot_be_written(writer, sw);

@@ -51,11 +51,17 @@ bool mft_swap(struct mft_writer *writer);
 bool mft_go_further(struct mft_writer *writer);
 /* After reading: passes the trees that were found to mft_inherited. */
 void mft_hand_over_trees(struct mft_writer *writer);
-/* Call it once after each pruning, with the plan that was routed: whether grafting is safe. */
+/*
+ * Returns whether every switch is pruned, so that grafting is safe. Call it once after each
+ * pruning, with the plan that was given to mft_route().
+ */
 bool mft_is_pruned(struct mft_writer *writer, struct plan *plan);
 /* The plan whose spanning trees cover all that the tables hold, or NULL if none is known to. */
 const struct plan *mft_cover(const struct mft_writer *writer);
-/* For a full sweep: the next known unit of the switch, from `*cursor` on. False at the end. */
+/*
+ * For a full sweep: finds the switch's next known unit (the masks of one SMP), from `*cursor` on.
+ * Returns false at the end.
+ */
 bool mft_next_known(const struct mft_writer *writer, uint32_t sw, uint32_t *cursor,
 		    struct smp_modifier *modifier);
 /* Takes what a full sweep has read of a unit. Returns whether it differs from our copy. */

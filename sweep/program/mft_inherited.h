@@ -51,7 +51,7 @@ void mft_inherited_drop_trees(struct mft_inherited *mft_inherited);
 bool mft_inherited_keeps_trees(const struct mft_inherited *mft_inherited);
 /* Whether each kept tree is a part of the plan's spanning tree for its MLID. */
 bool mft_inherited_follows(const struct mft_inherited *mft_inherited, const struct plan *plan);
-/* Ends the wait for hosts that could be asked to join again, once it is over. */
+/* Once the hosts' time to join again is over, has the MLIDs with inherited receivers rerouted. */
 void mft_inherited_expire(struct mft_inherited *mft_inherited);
 
 /*

@@ -359,7 +359,9 @@ static void advance(struct pkeys *pkeys, uint32_t port)
 		}
 	}
 	entry->writes.keyed = true;
-	/* Its enforcement bits are due. */
+	/*
+	 * A switch port's PortInfo is compared again, since it may now turn P_Key enforcement on.
+	 */
 	if (!fabric_is_end_port(pkeys->survey->fabric, port) &&
 	    !(entry->writes.trusted && entry->writes.settled))
 		entry->writes.checked = entry->writes.settled = false;
@@ -435,7 +437,8 @@ void pkeys_read(struct pkeys *pkeys)
 
 	cover(pkeys);
 	/*
-	 * A policy on trial needs the tables too, since the SA would refuse a tenant whose keys are
+	 * With `must_check_ports`, the tables are needed although nothing is enforced yet. They may
+	 * show another manager's partitions, and the SA would refuse a tenant whose keys are
 	 * unread.
 	 */
 	if (!survey->enforcing && !pkeys->policy->must_check_ports)

@@ -65,7 +65,7 @@ static void put_settings(const struct survey *survey, uint32_t port, struct port
 		is_trunk ? config->head_of_queue_lifetime : config->leaf_head_of_queue_lifetime;
 }
 
-/* These go with every Set, but are not worth one of their own. */
+/* The thresholds go with every Set, but a difference in them alone causes no Set. */
 static void put_thresholds(const struct survey *survey, uint32_t port, struct port_info *info)
 {
 	if (!survey->fabric->ports[port].number)
@@ -77,7 +77,7 @@ static void put_thresholds(const struct survey *survey, uint32_t port, struct po
 }
 
 /*
- * On a link in service, the MTU and VLs differ from what the port has only if its two ends
+ * Fills in the link's MTU and VLs. On a link in service, that changes them only if its two ends
  * disagree.
  */
 static void put_link(const struct survey *survey, uint32_t port, struct port_info *info)

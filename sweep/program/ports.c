@@ -74,9 +74,9 @@ static void note_unconfirmed(struct survey *survey, uint32_t port, enum port_sta
 }
 
 /*
- * A lost LID is the only sign that a host in Init has rebooted and lost its P_Keys, and this Set
- * removes that sign. The host's switch has seen the link go down, so its PortStateChange is
- * checked.
+ * A lost LID is the only sign that a host in Init has rebooted and lost its P_Keys, and our Set has
+ * just restored the LID. The host's switch would have seen the link go down, so its PortStateChange
+ * is checked instead.
  */
 static void doubt_keys(struct survey *survey, uint32_t host)
 {

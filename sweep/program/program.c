@@ -9,7 +9,7 @@
 #include "sweep/program/vlarb.h"
 #include "util/alloc.h"
 
-/* Long enough for the retry of a lost packet. */
+/* How long a step waits for a slow switch: long enough for one retry of a lost packet. */
 #define PATIENCE_US(survey) (MILLISECONDS((survey)->config->smp_timeout_ms) * 3 / 2)
 
 void program_init(struct program *program, struct survey *survey, const struct dialect *dialect,
@@ -62,7 +62,7 @@ static bool has_routes(const struct program *program, uint32_t sw)
 	return lft_is_current(&program->lft, sw) && has_lanes(program, sw);
 }
 
-/* Whether `test` holds for all switches in service but the frozen ones, which nothing waits for. */
+/* Whether `test` holds for every switch in service. Frozen switches are not waited for. */
 static bool all_switches(const struct program *program,
 			 bool (*test)(const struct program *, uint32_t))
 {

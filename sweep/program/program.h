@@ -18,7 +18,7 @@
 /* How far a round has come with the routes. */
 enum route_progress {
 	ROUTES_BEGUN,
-	ROUTES_HELD_UP, /* A switch has not taken what all later tables depend on. */
+	ROUTES_HELD_UP, /* A write that the later ones depend on has failed, so LFT writes stop. */
 	ROUTES_REPAIRED, /* The writes that repair broken routes have been sent. */
 	ROUTES_WRITTEN, /* All LFTs are the target's, so new multicast branches are safe. */
 };

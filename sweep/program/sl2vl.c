@@ -16,7 +16,7 @@
 /* What a turn can have in place of an index into the palette. */
 enum { TABLE_FOREIGN = SL2VL_PALETTE, TABLE_REFUSED, TABLE_UNKNOWN };
 enum { CHAINS = 2, NO_LANE = 255, USUAL_VLS = 4, MAX_SILENCES = 2 };
-/* For so many timeouts, all routes may wait for the lanes of one slow switch. */
+/* How long all routes may wait for one slow switch's SL2VL tables, in units of smp_timeout_ms. */
 enum { PATIENCE_TIMEOUTS = 5 };
 
 struct switch_sl2vl {
@@ -56,8 +56,8 @@ void sl2vl_reconsider(struct sl2vl *sl2vl)
 }
 
 /*
- * Returns the table's palette index. Another SM's tables may take only half, so that ours always
- * fit.
+ * Returns the table's palette index, or TABLE_FOREIGN if there is no room. Tables that were only
+ * read may fill just half of the palette, so that ours always fit.
  */
 static uint8_t intern(struct sl2vl *sl2vl, uint64_t table, bool is_ours)
 {
@@ -191,8 +191,8 @@ static bool needs_smp(const struct sl2vl *sl2vl, uint32_t sw, uint32_t turn)
 			fabric_is_switch_port(sl2vl->survey->fabric, out->peer));
 	default:
 		/*
-		 * A lane that routes rely on may change only in the earlier step, in order with the
-		 * LFTs.
+		 * A lane that routes rely on may change only in SL2VL_WRITE_FIRST, which is ordered
+		 * with the LFT writes.
 		 */
 		return is_safe(sl2vl, sl2vl->plan, sw, turn);
 	}

@@ -45,7 +45,7 @@ void sl2vl_reconsider(struct sl2vl *sl2vl);
  * plan.
  */
 void sl2vl_limit_links(struct sl2vl *sl2vl, struct fabric *copy);
-/* Whether a switch has failed since then to take a table that the plan may rely on. */
+/* Whether a switch has refused, since sl2vl_limit_links(), a table that the plan may rely on. */
 bool sl2vl_need_new_limits(const struct sl2vl *sl2vl, const struct plan *plan);
 /* Queues the step's SMPs, and borrows `plan` until they are done or detached. */
 void sl2vl_start(struct sl2vl *sl2vl, const struct plan *plan, enum sl2vl_step step);

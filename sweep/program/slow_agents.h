@@ -37,8 +37,8 @@ void slow_agents_run(struct slow_agents *slow_agents);
  */
 bool slow_agents_may_be_lossy(const struct survey *survey, uint32_t sw);
 /*
- * The one place that declares a switch lossy. A switch that may be lossy becomes so once a step has
- * had to leave it behind. Call it as a round begins. Sets survey_switch.lossy, and returns it.
+ * Decides whether the switch is lossy: slow_agents_may_be_lossy() holds, and a step has had to
+ * leave it behind. Call it as a round begins. Sets survey_switch.lossy, and returns it.
  */
 bool slow_agents_judge_switch(struct slow_agents *slow_agents, uint32_t sw);
 /* A slow or silent agent whose replies are due, or NO_INDEX. */

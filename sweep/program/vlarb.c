@@ -9,8 +9,8 @@
 #define REFUSED "qos-refused"
 
 /*
- * VLArb has two blocks for each priority, 1 to 4 (IBA 14.2.5.9). Here they are called parts, and
- * part 0 stands for the port's SL2VL table.
+ * A VLArb table has blocks 1 and 2 for low priority, and 3 and 4 for high (IBA 14.2.5.9). Here they
+ * are called parts, and part 0 stands for the port's SL2VL table.
  */
 enum { PART_SL2VL, PART_LOW, PART_HIGH = 3, PART_END = 5 };
 enum { LANE_WEIGHT = 64 };
