@@ -36,8 +36,13 @@ int state_directory_edit(const char *path,
  */
 int state_file_open(const char *path, struct error *err);
 
-/* Puts the failed action and errno's text into `err`, and returns -EIO. */
+/*
+ * Puts the failed action and errno's text into `err`. Returns -EACCES if permission was denied, and
+ * otherwise -EIO, because callers give -ENOENT, -EEXIST and -EBUSY meanings of their own.
+ */
 static inline int state_file_fail(const char *action, const char *path, struct error *err)
 {
-	return error_set(err, -EIO, "cannot %s %s: %s", action, path, strerror(errno));
+	int rc = errno == EACCES || errno == EPERM || errno == EROFS ? -EACCES : -EIO;
+
+	return error_set(err, rc, "cannot %s %s: %s", action, path, strerror(errno));
 }

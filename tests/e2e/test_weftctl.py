@@ -54,6 +54,8 @@ class Commands(unittest.TestCase):
             self.assert_code(code, *(words.format(here / name) for words in commands))
         self.assert_code("not-found", "plan tree:2,2,2 --without nope", "query local --port mlx5_7",
                          "audit --port mlx5_7")
+        self.daemon.ask("backup", str(here / "backup"))
+        self.assert_code("denied", f"restore --state-dir {here}/closed {here}/backup")
         self.assert_code("limit", "plan torus:1,200")
         self.assert_code("usage", "events --since x", "log-level x", "trace - --duration x",
                          "trace - --packets x", "query NodeInfo 0 --retries 101", "groups x",
