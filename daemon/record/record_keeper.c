@@ -30,6 +30,22 @@ static void note_change(struct record_keeper *keeper)
 		problems_clear(keeper->autosave.problems, RECORD_CONFLICT, 0);
 }
 
+/*
+ * Makes up a writer ID. It is unique because no two runs have both the same port and the same
+ * microsecond for their first edit.
+ */
+static uint64_t writer_of(struct record_keeper *keeper)
+{
+	struct sm_io *io = keeper->autosave.io;
+
+	if (!keeper->writer)
+		keeper->writer =
+			(rng_mix(io->now_us(io) ^ rng_mix(keeper->own_guid ^ keeper->digest)) |
+			 UINT64_C(1) << 63) &
+			~UINT64_C(1);
+	return keeper->writer;
+}
+
 static void take(struct record_keeper *keeper, struct record *record)
 {
 	record_release(&keeper->record);
@@ -66,6 +82,8 @@ static void end_write(struct autosave *autosave)
 {
 	struct record_keeper *keeper = CONTAINER_OF(autosave, struct record_keeper, autosave);
 
+	if (keeper->has_old_files && !autosave->is_failing)
+		keeper->has_old_files = !record_upgrade_retire(autosave->store);
 	if (!keeper->is_proposing)
 		return;
 	keeper->is_proposing = false;
@@ -91,7 +109,7 @@ static int read_record(struct record_keeper *keeper, struct error *err)
 	int rc = store_read(store, RECORD_FILE, &text, err);
 
 	if (rc == 0 && !text)
-		return -ENOENT;
+		return 0;
 	rc = rc ?: record_decode(text, strlen(text), &keeper->record, &extras, err);
 	free(text);
 	keeper->overrides_file = extras.overrides_file;
@@ -116,18 +134,23 @@ static int read_record(struct record_keeper *keeper, struct error *err)
 }
 
 /*
- * Makes a record from release 0.1.0's files. Those are renamed only once the record is stored,
+ * Takes release 0.1.0's files into the record. Those are renamed only once the record is stored,
  * because the disk may be full.
  */
 static int upgrade(struct record_keeper *keeper, struct error *err)
 {
 	struct store *store = keeper->autosave.store;
-	int rc = record_upgrade_load(store, &keeper->record, &keeper->overrides_file, err);
+	int rc = record_upgrade_load(store, &keeper->record, writer_of(keeper),
+				     &keeper->overrides_file, err);
 	struct error failure;
 
-	if (rc < 0 || !keeper->record.writer_count)
+	/* Those edits were made by an earlier run, so this run's edits get another writer ID. */
+	keeper->writer = 0;
+	if (rc < 0)
 		return rc;
-	if (store_put_now(store, collect(&keeper->autosave), &failure) < 0)
+	keeper->has_old_files = store_put_now(store, collect(&keeper->autosave), &failure) < 0 ||
+				!record_upgrade_retire(store);
+	if (keeper->has_old_files)
 		save_soon(keeper);
 	return 0;
 }
@@ -141,10 +164,8 @@ int record_keeper_load(struct record_keeper *keeper, struct sm_io *io, struct st
 
 	int rc = store ? read_record(keeper, err) : 0;
 
-	if (rc == -ENOENT)
+	if (rc == 0 && store && record_upgrade_is_due(store))
 		rc = upgrade(keeper, err);
-	if (rc == 0 && store && autosave_state(&keeper->autosave) == AUTOSAVE_STORED)
-		record_upgrade_retire(store);
 	note_change(keeper);
 	return rc;
 }
@@ -157,22 +178,6 @@ void record_keeper_release(struct record_keeper *keeper)
 }
 
 /* Edits */
-
-/*
- * Makes up a writer ID. It is unique because no two runs have both the same port and the same
- * microsecond for their first edit.
- */
-static uint64_t writer_of(struct record_keeper *keeper)
-{
-	struct sm_io *io = keeper->autosave.io;
-
-	if (!keeper->writer)
-		keeper->writer =
-			(rng_mix(io->now_us(io) ^ rng_mix(keeper->own_guid ^ keeper->digest)) |
-			 UINT64_C(1) << 63) &
-			~UINT64_C(1);
-	return keeper->writer;
-}
 
 /*
  * A partition's tombstone is never dropped, because a port that has been away may still hold the

@@ -36,6 +36,7 @@ struct record_keeper {
 	void *owner;
 	/* The number of `conflict-*` files that are still being written. */
 	unsigned unwritten_copies;
+	bool has_old_files; /* Release 0.1.0's files are still to be renamed. */
 
 	uint64_t own_guid; /* Our port GUID, once it is known. */
 	uint64_t shared_serial; /* The latest `serial` that every known manager has stored. */

@@ -292,6 +292,82 @@ class Record(unittest.TestCase):
         self.assertGreater(len([event for event in daemon.ask("events")["events"]
                                 if event["kind"] == "start"]), 2)
 
+    def upgraded(self):
+        shutil.copytree(OLD_STATE, self.sim.dir / FIRST / "state", copy_function=shutil.copyfile)
+        (self.sim.dir / FIRST / "state").chmod(0o700)
+        return self.master(red_file(1, 2))
+
+    def roll_back(self, daemon, blue=None):
+        """With `blue`, also leaves blue those hosts, creates green, and drains spine0 instead."""
+        daemon.stop()
+        state = daemon.dir / "state"
+        for path in state.glob("*.0.1.0"):
+            path.rename(state / path.name.removesuffix(".0.1.0"))
+        if blue:
+            policy = json.loads((OLD_STATE / "partitions.json").read_text())
+            tenant = policy["partitions"][2]
+            policy["partitions"].append(tenant | {"name": "green", "pkey": 0x32})
+            tenant["members"] = [guid(host) + "=full" for host in blue]
+            (state / "partitions.json").write_text(json.dumps(policy))
+            (state / "drains.json").write_text(json.dumps({"version": 1, "drains": [
+                {"guid": "0x0002c903000000a0", "port": 0, "name": "spine0"}]}))
+        return state
+
+    def members(self, daemon, name):
+        text = json.dumps(daemon.ask("partition", "list", name))
+        return [host for host in range(6) if guid(host) in text]
+
+    def test_edits_made_after_a_rollback_are_newer_than_the_record(self):
+        master = self.upgraded()
+        self.standby(red_file(1, 2) + "m_key: 0x2222\n").stop()
+        state = self.roll_back(master, blue=(2, 3))
+        files = {path: path.read_bytes()
+                 for path in (*state.glob("*.json"), *state.glob("record-at-upgrade"))}
+        # The second round starts from what a crash leaves just after the record has been written.
+        for _ in range(2):
+            for path, content in files.items():
+                path.write_bytes(content)
+            master = self.master(red_file(1, 2))
+            self.assertIn("green", self.names(master))
+            standby = self.standby(red_file(1, 2))
+            wait_for("the edits", lambda: self.members(standby, "blue") == [2, 3])
+            wait_for("the keys", lambda: self.reaches(2, 3, "0x8031"))
+            self.assertFalse(self.reaches(3, 4, "0x8031"))
+            self.assertTrue(self.reaches(3, 4, "0x8032"))
+            self.assertEqual([drain["name"] for drain in master.ask("drain")["drains"]], ["spine0"])
+            wait_for("no problem", lambda: not master.problem_kinds())
+            standby.stop()
+            master.stop()
+
+    def test_the_old_files_are_renamed_once_the_disk_allows_it(self):
+        state = self.roll_back(self.upgraded(), blue=(3,))
+        (state / "record-at-upgrade").unlink()
+        (state / "record-at-upgrade").mkdir()
+        master = self.master(red_file(1, 2))
+        self.assertTrue((state / "partitions.json").exists())
+        (state / "record-at-upgrade").rmdir()
+        master.ask("partition", "add", "blue", guid(1))
+        self.assertFalse((state / "partitions.json").exists())
+        master.stop()
+        self.assertEqual(self.members(self.master(red_file(1, 2)), "blue"), [1, 3])
+
+    def test_edits_on_both_sides_of_a_rollback_give_no_key_back(self):
+        master = self.upgraded()
+        master.ask("partition", "remove", "blue", guid(3))
+        master.ask("partition", "add", "blue", guid(1))
+        master.ask("partition", "create", "gold", "0x33", guid(1) + "=full")
+        self.roll_back(master)
+        master = self.master(red_file(1, 2))
+        self.assertEqual(self.members(master, "blue"), [1, 4])
+        self.assertEqual(master.problem_kinds(), [])
+
+        state = self.roll_back(master, blue=(2, 3))
+        master = self.master(red_file(1, 2))
+        self.assertEqual(self.members(master, "blue"), [2])
+        self.assertEqual(self.names(master), ["Default", "red", "blue", "green"])
+        self.assertEqual(master.problem_kinds(), ["edits-conflict"])
+        self.assertIn("gold", next(state.glob("conflict-*")).read_text())
+
 
 if __name__ == "__main__":
     unittest.main(verbosity=2)
