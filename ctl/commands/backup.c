@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <unistd.h>
 
 #include "config/text_file.h"
 #include "ctl/formats.h"
@@ -11,6 +12,7 @@
 #include "store/database.h"
 #include "store/directory.h"
 #include "store/document.h"
+#include "store/port_mark.h"
 #include "store/record_file.h"
 #include "util/alloc.h"
 
@@ -128,6 +130,22 @@ static int check_present_record(const char *path, const struct record *backup, s
 	return rc;
 }
 
+/* The daemon would take such a file for edits that are newer than the restored record. */
+static int check_old_file(const char *directory, const char *name, struct error *err)
+{
+	char *path = xasprintf("%s/%s", directory, name);
+	int rc = 0;
+
+	if (!access(path, F_OK))
+		rc = error_set(
+			err, -EEXIST,
+			"%s is from release 0.1.0, and may have edits that the backup lacks: "
+			"move it away first, if they are to go",
+			path);
+	free(path);
+	return rc;
+}
+
 /* Where they clash, the backup's LIDs replace those that the new manager has assigned meanwhile. */
 static int restore_lids(const char *directory, struct backup *backup, struct error *err)
 {
@@ -153,6 +171,8 @@ static int restore_into(const char *directory, void *context, struct error *err)
 	struct backup *backup = context;
 	char *path = xasprintf("%s/" RECORD_FILE, directory);
 	int rc = check_present_record(path, &backup->record, err)
+			 ?: check_old_file(directory, "partitions.json", err)
+ ?: check_old_file(directory, "drains.json", err)
 			 ?: restore_lids(directory, backup, err);
 
 	drop_lone_manager(&backup->record);
@@ -194,9 +214,10 @@ static json_t *answer_restore(const struct invocation *invocation)
 			ERROR_CONFLICT,
 			"weftd is running: stop it first, and give --state-dir unless its "
 			"state is in " DEFAULT_STATE_DIR);
+	directory = directory ?: DEFAULT_STATE_DIR;
 
 	int rc = read_backup(invocation->args[0], &backup, &err)
-			 ?: state_directory_edit(directory ?: DEFAULT_STATE_DIR, restore_into,
+			 ?: port_mark_check_place(directory, &err) ?: state_directory_edit(directory, restore_into,
 						 &backup, &err);
 
 	record_release(&backup.record);

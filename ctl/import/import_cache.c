@@ -18,6 +18,7 @@
 #include "store/directory.h"
 #include "store/document.h"
 #include "store/key_file.h"
+#include "store/port_mark.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 
@@ -223,7 +224,7 @@ void import_cache(struct draft *draft, const char *cache_dir, const char *state_
 			       .lids_path = xasprintf("%s/guid2lid", cache_dir),
 			       .keys_path = xasprintf("%s/guid2mkey", cache_dir) };
 	struct error err;
-	int rc = read_cache(&cache, &err)
+	int rc = read_cache(&cache, &err) ?: port_mark_check_place(state_dir, &err)
 			 ?: state_directory_edit(state_dir, store_all, &cache, &err);
 
 	if (rc < 0)

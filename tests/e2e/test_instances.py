@@ -233,6 +233,39 @@ class State(unittest.TestCase):
             path.rename(state / SECOND / path.name)
         self.assertIn("tenant", self.partitions(Instance(sim, SECOND)))
 
+    def test_a_restore_names_the_directory_that_the_port_uses(self):
+        sim = two_subnets(self)
+        far = Daemon(sim, host="far")
+        self.make_tenant(far)
+        far.ask("backup", "backup")
+        far.stop()
+        state = sim.dir / "both/state"
+
+        def restore(directory):
+            return weftctl(sim, "restore", "backup", "--state-dir", directory)
+
+        for name, right, wrong in (FIRST, state / FIRST, state), ("", state, f"{state}/{FIRST}/"):
+            shutil.rmtree(state, ignore_errors=True)
+            daemon = Instance(sim, name)
+            daemon.wait_until_up()
+            self.assertIn(f"keeps its state in {right},", restore(wrong).stderr)
+            daemon.stop()
+            self.assertIn(f"keeps its state in {right},", restore(wrong).stderr)
+            self.assertEqual(restore(right).returncode, 0)
+            daemon = Instance(sim, name)
+            self.assertIn("tenant", self.partitions(daemon))
+            daemon.stop()
+        self.assertEqual(restore(state / SECOND).returncode, 0)
+        for name in "", "mlx5_0":
+            shutil.rmtree(state)
+            self.assertEqual(restore(state / FIRST).returncode, 0)
+            daemon = Instance(sim, name)
+            self.assertIn("tenant", self.partitions(daemon))
+            daemon.stop()
+        (state / FIRST / "record").unlink()
+        (state / FIRST / "drains.json").touch()
+        self.assertIn("from release 0.1.0", restore(state / FIRST).stderr)
+
 
 class Unmanaged(unittest.TestCase):
     def expect(self, daemon, *patterns):

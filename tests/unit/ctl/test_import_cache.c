@@ -155,6 +155,17 @@ static void a_directory_in_use_or_none_is_refused(void **state)
 	assert_contains(import_notes, "absent/guid2lid: No such file");
 }
 
+static void the_directory_above_a_ports_state_is_refused(void **state)
+{
+	static const char mark[] = "mlx5_0:1 0xa\n";
+
+	assert_int_equal(mkdir("state", 0700) || mkdir("state/mlx5_0:1", 0700), 0);
+	scratch_write("state/mlx5_0:1/port", mark, strlen(mark));
+	assert_int_equal(import("0x10 1 1\n", NULL), 1);
+	assert_contains(import_notes, "keeps its state in state/mlx5_0:1,");
+	assert_int_equal(access("state/weft.db", F_OK), -1);
+}
+
 static void root_writes_as_the_owner(void **state)
 {
 	enum { OWNER = 12345 };
@@ -176,6 +187,7 @@ int main(void)
 		scratch_test(a_bad_line_stores_nothing),
 		scratch_test(no_stored_key_is_pushed_out),
 		scratch_test(a_directory_in_use_or_none_is_refused),
+		scratch_test(the_directory_above_a_ports_state_is_refused),
 		scratch_test(root_writes_as_the_owner),
 	};
 

@@ -185,6 +185,17 @@ static void renumbered_devices_are_refused(void **state)
 	assert_string_equal(lookup.directory, ROOT "/" FIRST);
 }
 
+static void renumbered_devices_keep_their_state_once_it_is_renamed(void **state)
+{
+	have_ports(0xb, 0xa);
+	mark(ROOT, SECOND " 0xa\n");
+	mark(ROOT "/" FIRST, FIRST " 0xb\n");
+	assert_int_equal(start_instance(SECOND), 0);
+	assert_string_equal(lookup.directory, ROOT);
+	assert_int_equal(start_instance(FIRST), 0);
+	assert_string_equal(lookup.directory, ROOT "/" FIRST);
+}
+
 static void the_state_of_a_port_that_is_present_goes_to_no_other(void **state)
 {
 	have_ports(0xa, 0xb);
@@ -204,12 +215,42 @@ static void an_import_is_not_passed_over(void **state)
 	have_ports(0xa, 0xb);
 	assert_int_equal(start_instance(FIRST), -EEXIST);
 	assert_int_equal(start_plain(""), 0);
-	mkdir(ROOT "/" FIRST, 0700);
-	assert_int_equal(start_instance(FIRST), 0);
+	put_lids(ROOT "/" FIRST, 0);
+	assert_int_equal(start_instance(FIRST), -EEXIST);
+	assert_contains(err.text, "move its files to state/mlx5_0:1");
 
 	mark(ROOT "/" FIRST, FIRST " 0xa\n");
 	assert_int_equal(start_plain(""), -EEXIST);
 	assert_contains(err.text, "both state/mlx5_0:1 and state hold state");
+}
+
+static void unused_state_goes_to_the_port_that_it_is_named_after(void **state)
+{
+	have_ports(0xa, 0xb);
+	put_lids(ROOT "/" FIRST, 1);
+	assert_int_equal(start_plain(""), 0);
+	assert_string_equal(lookup.directory, ROOT "/" FIRST);
+	assert_int_equal(start_instance("mlx5_0"), 0);
+	assert_string_equal(lookup.directory, ROOT "/" FIRST);
+	assert_int_equal(start_instance(SECOND), 0);
+	assert_string_equal(lookup.directory, ROOT "/" SECOND);
+
+	mark(ROOT, FIRST " 0xa\n");
+	assert_int_equal(start_plain(""), -EEXIST);
+	assert_contains(err.text, "both state and state/mlx5_0:1");
+}
+
+static void unused_state_that_may_be_the_ports_prevents_an_empty_start(void **state)
+{
+	have_ports(0xa, 0xb);
+	put_lids(ROOT "/" SECOND, 1);
+	assert_int_equal(start_plain(""), -EEXIST);
+	assert_contains(err.text, "Name the port");
+	assert_int_equal(start_plain(FIRST), 0);
+	put_lids(ROOT "/ibp3s0:1", 1);
+	assert_int_equal(start_instance(FIRST), -EEXIST);
+	assert_contains(err.text, "state/ibp3s0:1 has state that no port has used");
+	assert_int_equal(start_instance(SECOND), 0);
 }
 
 static void neither_of_two_copies_is_guessed(void **state)
@@ -246,8 +287,11 @@ int main(void)
 		lookup_test(replaced_adapters_inherit_the_state_of_their_names),
 		lookup_test(a_replacement_with_a_new_name_does_not_start_empty),
 		lookup_test(renumbered_devices_are_refused),
+		lookup_test(renumbered_devices_keep_their_state_once_it_is_renamed),
 		lookup_test(the_state_of_a_port_that_is_present_goes_to_no_other),
 		lookup_test(an_import_is_not_passed_over),
+		lookup_test(unused_state_goes_to_the_port_that_it_is_named_after),
+		lookup_test(unused_state_that_may_be_the_ports_prevents_an_empty_start),
 		lookup_test(neither_of_two_copies_is_guessed),
 		lookup_test(a_move_that_release_0_1_0_left_half_done_is_refused),
 	};
