@@ -20,7 +20,7 @@ struct sweep_context {
 	struct aliases *aliases;
 	struct policy *policy; /* The initial policy; the sweep takes a reference. */
 	struct guid2lid *guid2lid;
-	/* May be NULL. After a change, call sweep_request_drain_change(). */
+	/* May be NULL. After a change, call sweep_request_replan(). */
 	const struct drains *drains;
 	struct problems *problems;
 	/*

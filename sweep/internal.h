@@ -42,10 +42,10 @@ struct rounds {
 	uint64_t admitted_us; /* Since when rounds have admitted nothing. */
 	uint64_t blocks_before, sets_before;
 	/*
-	 * Counts of sweep_request_drain_change() calls: all so far, those made before this round
+	 * Counts of sweep_request_replan() calls: all so far, those made before this round
 	 * began, and those whose drains the plan honours.
 	 */
-	uint64_t drain_changes_asked, drain_changes_seen, drain_changes_begun;
+	uint64_t replans_asked, replans_seen, replans_begun;
 	uint64_t rebalances_begun;
 	uint32_t broken_switch; /* A switch that the last repair could not mend; or NO_INDEX. */
 	/*

@@ -51,7 +51,7 @@ static void end_without_round(struct sweep *sweep)
 	for (enum reason reason = 0; reason <= REASON_REPAIR; reason++)
 		survey_take_request(&sweep->survey, reason);
 	sweep->rereads = 0;
-	sweep->rounds.drain_changes_begun = sweep->rounds.drain_changes_asked;
+	sweep->rounds.replans_begun = sweep->rounds.replans_asked;
 	full_sweep_fail(&sweep->full, sweep->status.reason);
 	rounds_end_sweep(sweep);
 	sweep->phase = IDLE;
@@ -136,7 +136,7 @@ static bool leave_waiting(struct sweep *sweep)
 {
 	if (!is_requested(sweep, REASON_COMPARE) && !is_requested(sweep, REASON_OTHER_MASTER) &&
 	    sweep->election.role != ROLE_TAKING_OVER && sweep->full.asked == sweep->full.done &&
-	    sweep->rounds.drain_changes_asked == sweep->status.drain_changes)
+	    sweep->rounds.replans_asked == sweep->status.replans)
 		return false;
 	begin_discovery(sweep);
 	return true;

@@ -64,7 +64,7 @@ void rounds_end_sweep(struct sweep *sweep)
 
 	rounds_begin_sweep(sweep);
 	status->sweeps++;
-	status->drain_changes = sweep->rounds.drain_changes_begun;
+	status->replans = sweep->rounds.replans_begun;
 	status->rebalances = sweep->rounds.rebalances_begun;
 	status->last_sweep_us = now_of(sweep) - MIN(sweep->started_us, now_of(sweep));
 	histogram_add(&status->sweep_times, status->last_sweep_us);
@@ -186,7 +186,7 @@ static void begin_round(struct sweep *sweep)
 	}
 	has_background_plan &= !needs_repair(sweep);
 	rounds->repairs = survey_take_request(survey, REASON_REPAIR) || survey->broken_us;
-	rounds->drain_changes_seen = rounds->drain_changes_asked;
+	rounds->replans_seen = rounds->replans_asked;
 	full_sweep_note_round_begun(&sweep->full);
 	planner_start(&sweep->planner, has_background_plan ? reroute_offer(&sweep->reroute) : NULL);
 	sweep->phase = PLANNING;
@@ -259,7 +259,7 @@ static void end_failed_round(struct sweep *sweep)
 {
 	sweep->status.was_brought_up = false;
 	sweep->rounds.restarts = sweep->rereads = 0;
-	sweep->rounds.drain_changes_begun = sweep->rounds.drain_changes_seen;
+	sweep->rounds.replans_begun = sweep->rounds.replans_seen;
 	sweep->rounds.rebalances_begun = sweep->planner.rebalances;
 	full_sweep_note_round_ended(&sweep->full);
 	rounds_end_sweep(sweep);
@@ -280,7 +280,7 @@ static void begin_programming(struct sweep *sweep)
 	sweep->status.route_withdrawals += has_broken_routes && transition->withdrawal_count;
 	sweep->rounds.repairs |= has_broken_routes;
 	if (drains_equal(&sweep->planner.drains, sweep->planner.wanted_drains))
-		sweep->rounds.drain_changes_begun = sweep->rounds.drain_changes_seen;
+		sweep->rounds.replans_begun = sweep->rounds.replans_seen;
 	sweep->rounds.rebalances_begun = sweep->planner.rebalances;
 	publish_without_old_lids(sweep);
 	program_start(&sweep->program, sweep->planner.planned, transition,

@@ -76,8 +76,8 @@ struct sweep_status {
 	uint64_t own_guid; /* Our port's GUID; 0 until it is known. */
 	/* A hash of the settings that every port has acknowledged; 0 if some port has not. */
 	uint64_t settings_digest;
-	/* The numbers of requests served: for a change of drains, a full sweep and a rebalance. */
-	uint64_t drain_changes, full_sweeps, rebalances;
+	/* The numbers of requests served: for a replan, a full sweep and a rebalance. */
+	uint64_t replans, full_sweeps, rebalances;
 	/* Times that working routes had to be withdrawn for a while, to avoid a credit loop. */
 	uint64_t route_withdrawals;
 	/* Up to two switches that lack the plan's LFT; or NO_INDEX. */

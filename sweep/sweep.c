@@ -258,15 +258,15 @@ uint64_t sweep_request_rebalance(struct sweep *sweep)
 	return ++sweep->reroute.rebalances;
 }
 
-uint64_t sweep_request_drain_change(struct sweep *sweep)
+uint64_t sweep_request_replan(struct sweep *sweep)
 {
 	survey_request(&sweep->survey, REASON_WRITE);
-	return ++sweep->rounds.drain_changes_asked;
+	return ++sweep->rounds.replans_asked;
 }
 
-bool sweep_is_changing_drains(const struct sweep *sweep)
+bool sweep_is_replanning(const struct sweep *sweep)
 {
-	return sweep->status.drain_changes != sweep->rounds.drain_changes_asked;
+	return sweep->status.replans != sweep->rounds.replans_asked;
 }
 
 bool sweep_try_drain(struct sweep *sweep, struct drain_trial *trial)

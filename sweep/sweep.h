@@ -54,12 +54,12 @@ uint64_t sweep_request_full(struct sweep *sweep);
 /* Asks for fresh routes. Returns what status.rebalances will be once they are written. */
 uint64_t sweep_request_rebalance(struct sweep *sweep);
 /*
- * Asks for a new sweep that puts the drains in force, even if that loses packets. Returns what
- * status.drain_changes will be once it has ended.
+ * Asks for a new sweep that plans for the fabric and the drains as they are now, even if that loses
+ * packets. Returns what status.replans will be once the sweep has ended.
  */
-uint64_t sweep_request_drain_change(struct sweep *sweep);
+uint64_t sweep_request_replan(struct sweep *sweep);
 /* Whether such a sweep has yet to end. */
-bool sweep_is_changing_drains(const struct sweep *sweep);
+bool sweep_is_replanning(const struct sweep *sweep);
 /*
  * Borrows `trial` until it has a verdict or is withdrawn. False if another trial is under way. If
  * the change is lossless and is then made at once, it is written in the order that the trial found.

@@ -18,7 +18,7 @@ struct drain_call {
 	struct drain_trial trial; /* Also holds the drain itself. */
 	/* Changes the record and starts the wait for the new routes. Returns true if it refused. */
 	bool (*make_change)(struct call *call);
-	/* The change has been routed once sweep_status.drain_changes reaches this. */
+	/* The change has been routed once sweep_status.replans reaches this. */
 	uint64_t awaited;
 	uint64_t route_withdrawals; /* sweep_status.route_withdrawals at the time of the change. */
 };
@@ -75,7 +75,7 @@ static bool is_waiting(const struct call *call)
 {
 	struct manager *manager = call->host->manager;
 
-	return manager_status(manager)->drain_changes < state_of(call)->awaited ||
+	return manager_status(manager)->replans < state_of(call)->awaited ||
 	       manager_standby_lags(manager);
 }
 
@@ -253,7 +253,7 @@ static void await_routes(struct call *call, bool (*finish)(struct call *call))
 	struct manager *manager = call->host->manager;
 
 	state_of(call)->route_withdrawals = manager_status(manager)->route_withdrawals;
-	state_of(call)->awaited = sweep_request_drain_change(manager_sweep(manager));
+	state_of(call)->awaited = sweep_request_replan(manager_sweep(manager));
 	call_wait(call, finish);
 }
 

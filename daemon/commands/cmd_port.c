@@ -18,7 +18,7 @@ struct port_call {
 	struct admin_set admin_set;
 	/* Optional. Checks just before sending that the Set is safe. Returns true if it refused. */
 	bool (*refuse)(struct call *call);
-	/* The change has been routed once sweep_status.drain_changes reaches this. */
+	/* The change has been routed once sweep_status.replans reaches this. */
 	uint64_t awaited;
 	bool was_listed; /* The record had the port as disabled before this command. */
 };
@@ -130,7 +130,7 @@ static bool finish_sweep(struct call *call)
 
 	if (!is_master(call))
 		return admin_set->was_sent ? answer(call, !admin_set->failure) : fail(call);
-	if (manager_status(call->host->manager)->drain_changes < state_of(call)->awaited ||
+	if (manager_status(call->host->manager)->replans < state_of(call)->awaited ||
 	    manager_standby_lags(call->host->manager))
 		return false;
 	if (!admin_set->failure)
@@ -150,7 +150,7 @@ static bool finish_admin_set(struct call *call)
 		return false;
 	if (admin_set->kind >= ADMIN_SET_LED_ON || admin_set->outcome == SMP_REJECTED)
 		return admin_set->failure ? fail(call) : answer(call, true);
-	state_of(call)->awaited = sweep_request_drain_change(sweep_of(call));
+	state_of(call)->awaited = sweep_request_replan(sweep_of(call));
 	call_wait(call, finish_sweep);
 	return false;
 }
@@ -192,7 +192,7 @@ static bool finish_queueing(struct call *call)
 
 	if (call_refuse_unless_master(call))
 		return true;
-	if (sweep_admin_sets(sweep)->busy || sweep_is_changing_drains(sweep))
+	if (sweep_admin_sets(sweep)->busy || sweep_is_replanning(sweep))
 		return false;
 	if (state_of(call)->refuse && state_of(call)->refuse(call))
 		return true;

@@ -451,7 +451,7 @@ uint64_t takeover_pkeys_run(struct takeover_pkeys *takeover)
 		return ends_us;
 	record_sync_give_up(takeover->sync, takeover->asked_us);
 	takeover->held_us = 0;
-	sweep_request_drain_change(takeover->sweep);
+	sweep_request_replan(takeover->sweep);
 	return now(takeover);
 }
 

@@ -65,7 +65,7 @@ uint64_t disabled_ports_run(struct disabled_ports *ports, uint64_t now_us)
 	const struct fabric *fabric = sweep_view(ports->sweep)->fabric;
 	struct admin_set_runner *runner = sweep_admin_sets(ports->sweep);
 
-	if (!status->subnet_up || runner->busy || sweep_is_changing_drains(ports->sweep) ||
+	if (!status->subnet_up || runner->busy || sweep_is_replanning(ports->sweep) ||
 	    (ports->sweeps == status->sweeps && ports->serial == ports->keeper->serial))
 		return NO_DEADLINE;
 	if (now_us < ports->due_us)

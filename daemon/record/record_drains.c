@@ -40,7 +40,7 @@ void record_drains_follow(struct record_drains *drain_items)
 	struct drains drains = drains_in(&drain_items->keeper->record);
 
 	if (drain_items->sweep && !drains_equal(&drains, &drain_items->drains))
-		sweep_request_drain_change(drain_items->sweep);
+		sweep_request_replan(drain_items->sweep);
 	free(drain_items->drains.list);
 	drain_items->drains = drains;
 }

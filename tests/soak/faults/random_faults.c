@@ -361,7 +361,7 @@ static void undrain(struct testbed *testbed)
 	log_info("COMMAND: undrain %s:%u", drain_items->drains.list[0].name.text,
 		 drain_items->drains.list[0].number);
 	record_drains_remove(drain_items, 0);
-	sweep_request_drain_change(manager_sweep(testbed->harness->manager));
+	sweep_request_replan(manager_sweep(testbed->harness->manager));
 }
 
 /*
@@ -390,7 +390,7 @@ static void drain(struct testbed *testbed)
 	record_drains_add(
 		drain_items,
 		&(struct drain){ node->guid, number, node_name(model, model->ports[port].node) });
-	sweep_request_drain_change(manager_sweep(manager));
+	sweep_request_replan(manager_sweep(manager));
 }
 
 static void command(struct testbed *testbed)
