@@ -151,6 +151,14 @@ static void answer(struct call *call)
 			      sizeof(*state->members.members));
 }
 
+/* An errno that says nothing about the edit itself, such as the disk's, is a plain failure. */
+static enum error_code code_of_refusal(int rc)
+{
+	enum error_code code = error_code_of_errno(rc);
+
+	return code & (ERROR_NOT_FOUND | ERROR_CONFLICT | ERROR_LIMIT) ? code : ERROR_FAILED;
+}
+
 /* Returns the error code for the errno with which an edit has failed. */
 static enum error_code code_of_failure(int rc, const struct sweep_status *status)
 {
@@ -159,13 +167,13 @@ static enum error_code code_of_failure(int rc, const struct sweep_status *status
 	/* The ports have not been read yet, so they may hold another manager's P_Keys. */
 	if (rc == -EBUSY && !status->subnet_up)
 		return ERROR_NOT_READY;
-	return error_code_of_errno(rc);
+	return code_of_refusal(rc);
 }
 
 /* `rc` is from the parser of a name or a member, for which -EINVAL means a malformed word. */
 static void refuse_word(struct call *call, int rc, const struct error *err)
 {
-	reply_refuse(&call->reply, rc == -EINVAL ? ERROR_USAGE : error_code_of_errno(rc), "%s",
+	reply_refuse(&call->reply, rc == -EINVAL ? ERROR_USAGE : code_of_refusal(rc), "%s",
 		     err->text);
 }
 

@@ -32,10 +32,10 @@ static const char *const log_levels[] = { "error", "warning", "info", "debug", N
 enum {
 	OF_LOOKUP = ERROR_NOT_FOUND | ERROR_AMBIGUOUS,
 	OF_STATE = ERROR_NOT_MASTER | ERROR_NOT_READY,
-	OF_STEERING = OF_LOOKUP | OF_STATE | ERROR_UNSAFE | ERROR_FAILED | ERROR_TIMEOUT,
+	OF_DRAIN = OF_LOOKUP | OF_STATE | ERROR_UNSAFE | ERROR_FAILED | ERROR_TIMEOUT,
 	OF_ADMIN_SET = OF_LOOKUP | ERROR_NOT_MASTER | ERROR_CONFLICT | ERROR_FAILED | ERROR_TIMEOUT,
-	OF_PARTITION_EDIT = ERROR_NOT_FOUND | ERROR_LIMIT | OF_STATE | ERROR_CONFLICT |
-			    ERROR_FAILED | ERROR_TIMEOUT,
+	OF_PARTITION_EDIT = ERROR_USAGE | ERROR_NOT_FOUND | ERROR_LIMIT | OF_STATE |
+			    ERROR_CONFLICT | ERROR_FAILED | ERROR_TIMEOUT,
 };
 
 const struct command_spec command_table[] = {
@@ -61,7 +61,7 @@ const struct command_spec command_table[] = {
 	  .permission = PERMISSION_READ, .errors = OF_LOOKUP | OF_STATE | ERROR_INVALID,
 	  .arguments = { OPTIONAL("switch", "SWITCH", "show this switch's table") } },
 	{ "groups", "multicast groups, or one's members", .permission = PERMISSION_READ,
-	  .errors = OF_LOOKUP,
+	  .errors = OF_LOOKUP | ERROR_USAGE,
 	  .arguments = { OPTIONAL("group", "MGID|MLID", "show this group's members") } },
 	{ "counters", "ports with errors, or one node's counters", .permission = PERMISSION_READ,
 	  .errors = ERROR_NOT_FOUND,
@@ -84,10 +84,10 @@ const struct command_spec command_table[] = {
 
 	{ "drains", "list what is drained", .short_form = "drain", .permission = PERMISSION_READ },
 	{ "drain", "move traffic off a switch or cable", .permission = PERMISSION_ADMIN,
-	  .errors = OF_STEERING | ERROR_INVALID | ERROR_LIMIT,
+	  .errors = OF_DRAIN | ERROR_INVALID | ERROR_LIMIT,
 	  .arguments = { REQUIRED("node", "NODE[:PORT]", "a switch, or either end of a cable"),
 			 FORCE_LOSS } },
-	{ "undrain", "let traffic back", .permission = PERMISSION_ADMIN, .errors = OF_STEERING,
+	{ "undrain", "let traffic back", .permission = PERMISSION_ADMIN, .errors = OF_DRAIN,
 	  .arguments = { REQUIRED("node", "NODE[:PORT]", "what was drained"), FORCE_LOSS } },
 	{ "port disable", "take a link down, at its switch", .permission = PERMISSION_ADMIN,
 	  .errors = OF_ADMIN_SET | ERROR_UNSAFE, .arguments = { LINK_END, FORCE_CUT } },
