@@ -95,7 +95,7 @@ static int take_option(struct command_line *line, int option, const char *typed,
 		line->words[line->word_count++] = optarg;
 		return 0;
 	case OPTION_SOCKET:
-		line->socket.wish.path = optarg;
+		line->socket.filter.path = optarg;
 		return *optarg ? 0 : error_set(err, -EINVAL, "--socket needs a value");
 	case OPTION_TIMEOUT:
 		return parse_timeout(optarg, &invocation->timeout_seconds, err);
@@ -213,14 +213,14 @@ static unsigned default_timeout(const struct invocation *invocation)
 static int take_port(struct command_line *line, struct error *err)
 {
 	struct invocation *invocation = &line->invocation;
-	struct daemon_wish *wish = &line->socket.wish;
+	struct daemon_filter *filter = &line->socket.filter;
 	size_t kept = 0;
 
-	wish->port = invocation_value(invocation, "port");
-	wish->socket_overrules_port = takes_option(invocation->command, "port");
-	if (wish->port && !*wish->port)
+	filter->port = invocation_value(invocation, "port");
+	filter->socket_overrules_port = takes_option(invocation->command, "port");
+	if (filter->port && !*filter->port)
 		return error_set(err, -EINVAL, "--port needs a value");
-	if (wish->socket_overrules_port)
+	if (filter->socket_overrules_port)
 		return 0;
 	for (size_t i = 0; i < invocation->option_count; i++)
 		if (strcmp(invocation->options[i].name, "port") != 0)
@@ -328,7 +328,7 @@ int cli_run(int argc, char **argv, FILE *out, FILE *errors)
 				.errors = errors,
 				.socket = &line.socket,
 				.options = xcalloc(argc, sizeof(*line.invocation.options)) },
-		.socket.wish.path = DEFAULT_SOCKET_DIRECTORY,
+		.socket.filter.path = DEFAULT_SOCKET_DIRECTORY,
 		.words = xcalloc(argc, sizeof(*line.words)),
 	};
 	struct error err;

@@ -84,12 +84,11 @@ void daemons_append_choices(struct daemons *daemons, struct error *err)
 }
 
 /* A device's name alone matches all of its ports. `port` may be NULL. */
-static bool covers(const char *wanted_port, const char *port)
+static bool covers(const char *filter, const char *port)
 {
-	size_t length = strlen(wanted_port);
+	size_t length = strlen(filter);
 
-	return port && !strncmp(wanted_port, port, length) &&
-	       (!port[length] || port[length] == ':');
+	return port && !strncmp(filter, port, length) && (!port[length] || port[length] == ':');
 }
 
 static bool has_instance(const struct daemons *daemons, const char *port)
@@ -143,7 +142,7 @@ static int keep_those_on(struct daemons *daemons, const char *port, struct error
 	return -ENOENT;
 }
 
-int daemons_find(struct daemons *daemons, const struct daemon_wish *wanted_port,
+int daemons_find(struct daemons *daemons, const struct daemon_filter *filter,
 		 unsigned timeout_seconds, struct error *err)
 {
 	*daemons = (struct daemons){ .timeout_seconds = timeout_seconds };
@@ -152,17 +151,17 @@ int daemons_find(struct daemons *daemons, const struct daemon_wish *wanted_port,
 	 * A path that is not a directory is taken for a socket. If it is neither, connecting gives
 	 * the error.
 	 */
-	bool is_socket = !add_listening(daemons, wanted_port->path);
+	bool is_socket = !add_listening(daemons, filter->path);
 	int rc = 0;
 
 	if (is_socket)
-		add(daemons, xstrdup(wanted_port->path));
+		add(daemons, xstrdup(filter->path));
 	if (!daemons->count)
 		return error_set(err, -ENOENT,
 				 "weftd is not running: nothing listens in %s. " CONNECTION_ADVICE,
-				 wanted_port->path);
-	if (wanted_port->port && !(is_socket && wanted_port->socket_overrules_port))
-		rc = keep_those_on(daemons, wanted_port->port, err);
+				 filter->path);
+	if (filter->port && !(is_socket && filter->socket_overrules_port))
+		rc = keep_those_on(daemons, filter->port, err);
 	if (rc < 0)
 		daemons_release(daemons);
 	return rc;

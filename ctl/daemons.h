@@ -6,7 +6,7 @@
 
 #include "util/error.h"
 
-struct daemon_wish {
+struct daemon_filter {
 	const char *path; /* A socket, or a directory of them. */
 	const char *port; /* DEVICE or DEVICE:NUMBER; NULL for any. */
 	bool socket_overrules_port; /* If true and `path` is a socket, `port` is ignored. */
@@ -26,12 +26,12 @@ struct daemons {
 };
 
 /*
- * Lists the daemons that match `wish`. A socket left by a killed daemon is skipped, but a daemon
+ * Lists the daemons that match `filter`. A socket left by a killed daemon is skipped, but a daemon
  * that does not answer is listed. Returns 0 if there is at least one. Otherwise returns a negative
  * errno, and there is nothing to release.
  */
-int daemons_find(struct daemons *daemons, const struct daemon_wish *wish, unsigned timeout_seconds,
-		 struct error *err);
+int daemons_find(struct daemons *daemons, const struct daemon_filter *filter,
+		 unsigned timeout_seconds, struct error *err);
 void daemons_release(struct daemons *daemons);
 /*
  * Returns the daemon's status, which is requested only the first time. The result is borrowed, and

@@ -15,7 +15,8 @@ enum { CHOOSING_PATIENCE_S = 10 };
 static int find(struct daemons *daemons, const struct socket_choice *socket,
 		unsigned timeout_seconds, struct error *err)
 {
-	return daemons_find(daemons, &socket->wish, MIN(timeout_seconds, CHOOSING_PATIENCE_S), err);
+	return daemons_find(daemons, &socket->filter, MIN(timeout_seconds, CHOOSING_PATIENCE_S),
+			    err);
 }
 
 static int expect_one(struct daemons *daemons, struct error *err)
@@ -67,7 +68,7 @@ int socket_local_port(const struct socket_choice *socket, unsigned timeout_secon
 
 	int rc = expect_one(&daemons, err);
 
-	if (rc == 0 && strcmp(daemons.list[0].socket, socket->wish.path) != 0)
+	if (rc == 0 && strcmp(daemons.list[0].socket, socket->filter.path) != 0)
 		*port = cell_printf("%s", daemons_port(&daemons, 0) ?: "");
 	daemons_release(&daemons);
 	return rc;

@@ -13,7 +13,7 @@
  * daemons are running.
  */
 struct socket_choice {
-	struct daemon_wish wish;
+	struct daemon_filter filter;
 	/* The socket's path, or NULL until it is chosen. The struct's owner frees it. */
 	char *chosen;
 };

@@ -28,7 +28,7 @@ json_t *status_gather(const struct invocation *invocation)
 	struct daemons daemons;
 	struct error err;
 
-	if (daemons_find(&daemons, &invocation->socket->wish, invocation->timeout_seconds, &err) <
+	if (daemons_find(&daemons, &invocation->socket->filter, invocation->timeout_seconds, &err) <
 	    0)
 		return error_json(ERROR_NO_DAEMON, err.text);
 
@@ -43,7 +43,7 @@ static json_t *answer_status(const struct invocation *invocation)
 	struct daemons daemons;
 	struct error err;
 
-	if (daemons_find(&daemons, &invocation->socket->wish, invocation->timeout_seconds, &err) <
+	if (daemons_find(&daemons, &invocation->socket->filter, invocation->timeout_seconds, &err) <
 	    0)
 		return error_json(ERROR_NO_DAEMON, err.text);
 
