@@ -43,6 +43,13 @@ struct evidence {
 	const struct guid2lid *guid2lid;
 	const struct aliases *aliases;
 	const struct duplicates *duplicates;
+	/*
+	 * Every node and cable as it was last seen, by this manager or an earlier master, whether
+	 * or not it is there now. A port's `peer` is where its cable last led, and only nodes that
+	 * have a cable are `present`. Names and lookups work on it. It has no LIDs, states or
+	 * rates, and its indices are not the view's, so go from one to the other by GUID.
+	 */
+	const struct fabric *known_cabling;
 };
 
 /* Call it with every published fabric. */
