@@ -109,6 +109,8 @@ struct fabric_switch {
 	bool avoided;
 	/* Its tables cannot be written, so plans leave them unchanged. It is also avoided. */
 	bool frozen;
+	/* It is frozen only because it misses many SMPs, so a repeated write gets through. */
+	bool lossy;
 };
 
 /* What a device supports, as a capture states it; see fabric/topology/device_caps.h. */

@@ -108,12 +108,14 @@ static bool mark_avoided(struct planner *planner)
 	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++) {
 		struct fabric_switch *model = &survey->fabric->switches[sw];
 		bool lossy = slow_agents_judge_switch(&planner->program->slow_agents, sw);
-		bool sick = survey_is_admitted(survey, sw) &&
-			    (survey->ports[survey_port0(survey, sw)].health.mute || lossy ||
-			     lft_shadow_is_failing(&planner->program->shadow, sw));
+		bool unwritable = survey->ports[survey_port0(survey, sw)].health.mute ||
+				  lft_shadow_is_failing(&planner->program->shadow, sw);
+		bool sick = survey_is_admitted(survey, sw) && (unwritable || lossy);
 
-		changed |= sick != model->frozen;
+		lossy = sick && !unwritable;
+		changed |= sick != model->frozen || lossy != model->lossy;
 		model->frozen = sick;
+		model->lossy = lossy;
 	}
 	/* With no routes of ours to move, drains apply at once and need no background work. */
 	if (planner->adopting || !planner->planned || planner->failed)

@@ -392,13 +392,14 @@ static void mover_release(struct mover *mover)
 	free(mover->block_of);
 }
 
-static struct transition order_writable(struct channels *proof, const struct plan *held)
+static struct transition order_writes(struct channels *proof, const struct plan *held,
+				      bool writes_frozen)
 {
 	struct mover mover;
 
 	mover_init(&mover, proof, proof->plan, held);
 	for (uint32_t sw = 0; sw < proof->plan->switch_count; sw++)
-		if (!proof->fabric->switches[sw].frozen)
+		if (writes_frozen || !proof->fabric->switches[sw].frozen)
 			find_differences(&mover, sw);
 	admit_old_routes(&mover);
 
@@ -473,13 +474,14 @@ static bool admit_frozen_column(struct mover *mover, unsigned i)
 
 /*
  * A frozen switch's entry is admitted as an old entry would be, with the plan's entries in all
- * other switches. If it closes a cycle, no order of writes can help, so the entry is left out of
- * the proof: `reachable` gets the plan's entry back.
+ * other switches. An entry that closes a cycle is left out of the proof: `reachable` gets the
+ * plan's entry back. Returns whether all entries were admitted.
  */
-static void admit_frozen(struct channels *graph, const struct plan *plan, const struct plan *held,
+static bool admit_frozen(struct channels *graph, const struct plan *plan, const struct plan *held,
 			 struct plan *reachable)
 {
 	struct mover mover;
+	bool all = true;
 
 	mover_init(&mover, graph, plan, held);
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
@@ -498,12 +500,22 @@ static void admit_frozen(struct channels *graph, const struct plan *plan, const 
 
 			if (admit_frozen_column(&mover, i))
 				continue;
+			all = false;
 			for (size_t b = 0; b < mover.changed_count; b++)
 				engine_set_port(reachable, mover.blocks[b].sw, lid,
 						plan_port(plan, mover.blocks[b].sw, lid));
 		}
 	}
 	mover_release(&mover);
+	return all;
+}
+
+static bool all_frozen_are_lossy(const struct fabric *fabric)
+{
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		if (fabric->switches[sw].frozen && !fabric->switches[sw].lossy)
+			return false;
+	return true;
 }
 
 struct transition transition_plan(struct channels *proof, const struct plan *held)
@@ -513,16 +525,19 @@ struct transition transition_plan(struct channels *proof, const struct plan *hel
 	struct plan *reachable = transition_reachable(proof->fabric, held, proof->plan);
 
 	if (!reachable)
-		return order_writable(proof, held);
+		return order_writes(proof, held, false);
 
 	struct channels *graph = channels_create(proof->fabric, reachable);
 	const uint32_t *cycle;
 
 	memcpy(graph->next, proof->next, graph->count * graph->words * sizeof(*graph->next));
 	channels_sort(graph, &cycle);
-	admit_frozen(graph, proof->plan, held, reachable);
 
-	struct transition transition = order_writable(graph, held);
+	/* Waiting for a lossy switch delays some routes, but a credit loop can stop them all. */
+	bool writes_frozen = !admit_frozen(graph, proof->plan, held, reachable) &&
+			     all_frozen_are_lossy(proof->fabric);
+	struct transition transition =
+		order_writes(writes_frozen ? proof : graph, held, writes_frozen);
 
 	channels_destroy(graph);
 	plan_put(reachable);

@@ -51,8 +51,9 @@ struct transition {
  * past the end of a row. The trees of `held` must cover all multicast; if it has none, multicast
  * counts as unknown.
  *
- * A frozen switch gets no write. Its real entries count in the proof, except for LIDs whose planned
- * routes cannot be made safe beside them.
+ * A frozen switch gets no write, and its real entries count in the proof. If the planned routes
+ * make a loop with them, and all frozen switches are merely lossy, those are written like any
+ * other. Otherwise the entries that make the loop are left out of the proof.
  *
  * `proof` is the verifier's graph for the plan, and this call adds dependencies to it. The caller
  * releases the result.

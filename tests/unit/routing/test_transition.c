@@ -221,7 +221,8 @@ static void apply(const struct rig *rig, struct plan *tables, size_t index)
 {
 	const struct block_write *write = &rig->transition.writes[index];
 
-	assert_false(rig->fabric->switches[write->sw].frozen);
+	assert_true(!rig->fabric->switches[write->sw].frozen ||
+		    rig->fabric->switches[write->sw].lossy);
 	for (unsigned i = 0; i < LFT_BLOCK_SIZE; i++) {
 		uint32_t lid = write->block * LFT_BLOCK_SIZE + i;
 		uint8_t *port = &tables->lft[write->sw]->port[lid];
@@ -539,6 +540,29 @@ static void a_frozen_row_counts_although_the_plan_has_another(void **state)
 	assert_true(differing > 20);
 }
 
+static void a_lossy_switch_is_written_if_its_row_would_make_a_loop(void **state)
+{
+	unsigned looping = 0;
+
+	for (unsigned seed = 0; seed < 30; seed++) {
+		struct rig rig = rig_up(shapes[seed % ARRAY_SIZE(shapes)], "fattree", seed);
+		uint32_t sw = rng_below(&rig.rng, rig.fabric->switch_count);
+
+		scatter_entries(&rig, 256);
+		rig.fabric->switches[sw].frozen = rig.fabric->switches[sw].lossy = true;
+		replan(&rig, true);
+
+		struct plan *beside = transition_reachable(rig.fabric, rig.held, rig.plan);
+
+		looping += beside && has_loop(rig.fabric, beside, beside);
+		plan_put(beside);
+		walk_part(&rig, rig.transition.count, rig.transition.count);
+		assert_false(has_loop(rig.fabric, rig.held, rig.plan));
+		rig_release(&rig);
+	}
+	assert_true(looping > 0);
+}
+
 /* The lossless order */
 
 static enum lossless_result improve(struct rig *rig, const atomic_bool *cancelled)
@@ -656,6 +680,7 @@ int main(void)
 		cmocka_unit_test(a_new_host_needs_no_repair_but_a_withdrawn_route_does),
 		cmocka_unit_test(a_route_over_a_link_that_is_held_down_is_broken),
 		cmocka_unit_test(a_frozen_row_counts_although_the_plan_has_another),
+		cmocka_unit_test(a_lossy_switch_is_written_if_its_row_would_make_a_loop),
 		cmocka_unit_test(a_drain_is_lossless_beside_what_is_dead_frozen_or_absent),
 		cmocka_unit_test(a_drain_moves_no_route_onto_a_frozen_switch),
 		cmocka_unit_test(a_cancelled_search_changes_nothing),
