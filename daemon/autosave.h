@@ -6,8 +6,8 @@
 #pragma once
 
 #include "daemon/store_problems.h"
+#include "fabric/problems.h"
 #include "store/store.h"
-#include "util/problems.h"
 
 /* Embedded in its owner's struct. The owner sets the first group of fields, and zeroes the rest. */
 struct autosave {

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "fabric/fabric_event.h"
+#include "fabric/problems.h"
 #include "store/history.h"
 #include "sweep/status.h"
-#include "util/problems.h"
 
 /*
  * There are four topics: links and switches, problems, repairs, and the daemon. Each topic has a

@@ -1,5 +1,4 @@
 libweft_a_SOURCES += \
-	daemon/advice.c daemon/advice.h \
 	daemon/autosave.c daemon/autosave.h \
 	daemon/event_log.c daemon/event_log.h \
 	daemon/flags.c daemon/flags.h \

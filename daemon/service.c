@@ -75,6 +75,11 @@ struct service {
 	int exit_status;
 };
 
+static int64_t io_time_of_day_us(struct sm_io *io)
+{
+	return loop_time_of_day_us();
+}
+
 static uint64_t io_now_us(struct sm_io *io)
 {
 	return loop_now_us();
@@ -410,7 +415,8 @@ int service_run(struct config *config, const struct config_source *source,
 		.io = { .now_us = io_now_us,
 			.send = io_send,
 			.offload = io_offload,
-			.offload_write = io_offload_write },
+			.offload_write = io_offload_write,
+			.time_of_day_us = io_time_of_day_us },
 		.host = { .reload = reload,
 			  .read_config = read_config,
 			  .wake = wake,

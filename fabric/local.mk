@@ -11,10 +11,13 @@ libweft_a_SOURCES += \
 	fabric/guid2lid.c fabric/guid2lid.h \
 	fabric/journal.c fabric/journal.h \
 	fabric/lookup.c fabric/lookup.h \
+	fabric/name_index.c fabric/name_index.h \
 	fabric/names.c fabric/names.h \
 	fabric/node_name_map.c fabric/node_name_map.h \
 	fabric/pkey_tables.c fabric/pkey_tables.h \
 	fabric/plan.c fabric/plan.h \
+	fabric/problem_kinds.c fabric/problem_kinds.h \
+	fabric/problems.c fabric/problems.h \
 	fabric/view.c fabric/view.h
 
 libweft_a_SOURCES += \
@@ -30,5 +33,6 @@ libweft_a_SOURCES += \
 UNIT_TESTS += \
 	tests/unit/fabric/test_groups \
 	tests/unit/fabric/test_lookup \
+	tests/unit/fabric/test_problems \
 	tests/unit/fabric/test_shape \
 	tests/unit/fabric/test_topology

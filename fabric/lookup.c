@@ -2,269 +2,44 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
-#include "fabric/names.h"
-#include "fabric/node_name_map.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
-#include "util/name_pattern.h"
-#include "util/text.h"
 
-enum { CANDIDATES_SHOWN = 6, GUID_DIGITS = 16 };
+enum { CANDIDATES_SHOWN = 6 };
 
-/* Penalties for inexact matches. They add up, and the matches with the lowest sum are returned. */
-enum flaw {
-	FLAW_SPLIT = 1, /* The name was read as NODE:PORT. */
-	FLAW_FIRST_WORD = 2,
-	FLAW_ABSENT = 4,
-	FLAW_CASE = 8,
-	FLAW_NOT_GIVEN = 16, /* The name is not from the node-name-map. */
-	FLAW_NOT_A_GUID = 32,
-	NO_MATCH = 64,
-};
-
-/* One way to read the name. */
-struct parsed_name {
-	struct label node; /* Escaped like a description. */
-	bool split;
-	unsigned long port;
-};
-
-struct search {
+struct gathering {
+	struct place_set *set;
 	const struct fabric *fabric;
-	struct place *places;
-	size_t count, capacity;
-	unsigned flaws; /* The penalty that all of `places` have. */
-	uint32_t lacks_port; /* A node that matches as well, but has no such port. */
-	struct error hostlist_fault; /* Empty unless the name's brackets are no valid hostlist. */
+	struct name_index *index;
+	uint64_t *has_port, *has_node; /* Bit sets of what is in the set already. */
+	size_t name_count, pattern_count;
 };
 
-static void offer(struct search *search, const struct parsed_name *parsed_name, struct place place,
-		  unsigned flaws)
+static void add_places(struct gathering *gathering, const struct place *places, int count)
 {
-	const struct node *node = &search->fabric->nodes[place.node];
-
-	flaws += parsed_name->split ? FLAW_SPLIT : 0;
-	if (flaws > search->flaws)
-		return;
-	if (flaws < search->flaws) {
-		search->count = 0;
-		search->flaws = flaws;
-	}
-	if (parsed_name->split) {
-		if (parsed_name->port > node->port_count ||
-		    (!parsed_name->port && node->type != NODE_SWITCH)) {
-			search->lacks_port = place.node;
-			return;
-		}
-		place.port = node->first_port + parsed_name->port;
-	}
-	GROW(search->places, search->capacity, search->count + 1);
-	search->places[search->count++] = place;
-}
-
-/* Decimal, or hexadecimal after 0x or with all of a GUID's digits. */
-static bool parse_number(const char *text, uint64_t *number, bool *hex)
-{
-	char *end;
-
-	*hex = !strncasecmp(text, "0x", 2) || strlen(text) == GUID_DIGITS;
-	errno = 0;
-	*number = strtoull(text, &end, *hex ? 16 : 10);
-	return isxdigit((unsigned char)*text) && !*end && !errno;
-}
-
-static void match_guid(struct search *search, const struct parsed_name *parsed_name, uint64_t guid)
-{
-	const struct fabric *fabric = search->fabric;
-	uint32_t node = fabric_node_by_guid(fabric, guid), port = fabric_port_by_guid(fabric, guid);
-
-	if (node != NO_INDEX &&
-	    (port == NO_INDEX || fabric->ports[port].node != node || !fabric->ports[port].number))
-		offer(search, parsed_name, (struct place){ node, NO_INDEX }, 0);
-	else if (port != NO_INDEX)
-		offer(search, parsed_name, (struct place){ fabric->ports[port].node, port }, 0);
-}
-
-static bool match_lid(struct search *search, const struct parsed_name *parsed_name, uint32_t node,
-		      uint64_t lid)
-{
-	const struct fabric *fabric = search->fabric;
-	bool found = false;
-
-	for (unsigned number = 0; number <= fabric->nodes[node].port_count; number++) {
-		uint32_t index = fabric_port_at(fabric, node, number);
-		const struct endpoint *endpoint = fabric_endpoint_of(fabric, index);
-		uint32_t base = endpoint->lid ?: endpoint->found_lid;
-
-		if (!base || lid < base || lid >= base + (1U << endpoint->lmc) ||
-		    !fabric_is_end_port(fabric, index))
-			continue;
-		offer(search, parsed_name, (struct place){ node, index },
-		      FLAW_NOT_A_GUID + FLAW_NOT_GIVEN +
-			      (fabric_is_live_end_port(fabric, index) ? 0 : FLAW_ABSENT));
-		found = true;
-	}
-	return found;
-}
-
-static void match_description(struct search *search, const struct parsed_name *parsed_name,
-			      uint32_t node)
-{
-	struct label name = node_name(search->fabric, node);
-	const char *text = name.text + strspn(name.text, " "), *wanted = parsed_name->node.text;
-	size_t length = strlen(wanted);
-	unsigned flaws = FLAW_NOT_A_GUID;
-
-	if (!length || strncasecmp(text, wanted, length) != 0)
-		return;
-	if (text[length]) {
-		if (strcspn(text, " ") != length)
-			return;
-		flaws += FLAW_FIRST_WORD;
-	}
-	if (!node_name_map_find(fabric_names(search->fabric), search->fabric->nodes[node].guid))
-		flaws += FLAW_NOT_GIVEN;
-	flaws += strncmp(text, wanted, length) ? FLAW_CASE : 0;
-	flaws += search->fabric->nodes[node].present ? 0 : FLAW_ABSENT;
-	offer(search, parsed_name, (struct place){ node, NO_INDEX }, flaws);
-}
-
-/* Absent hosts match too, since whoever asks about a job's hosts wants to hear of them. */
-static void match_hostlist(struct search *search, const struct parsed_name *parsed_name)
-{
-	const char *hostlist = parsed_name->node.text;
-
-	if (!strchr(hostlist, '[') || strpbrk(hostlist, "*?") ||
-	    name_pattern_check(hostlist, &search->hostlist_fault) < 0)
-		return;
-	for (uint32_t node = 0; node < search->fabric->node_count; node++)
-		if (name_pattern_matches(hostlist, node_name(search->fabric, node).text))
-			offer(search, parsed_name, (struct place){ node, NO_INDEX },
-			      FLAW_NOT_A_GUID);
-}
-
-static void match(struct search *search, const struct parsed_name *parsed_name)
-{
-	uint64_t number;
-	bool hex, numeric = parse_number(parsed_name->node.text, &number, &hex);
-
-	if (numeric && hex)
-		match_guid(search, parsed_name, number);
-	for (uint32_t node = 0; node < search->fabric->node_count; node++)
-		if (!numeric || number > MAX_UNICAST_LID ||
-		    !match_lid(search, parsed_name, node, number))
-			match_description(search, parsed_name, node);
-	match_hostlist(search, parsed_name);
-}
-
-/* Removes a final :PORT from the name, and returns whether there was one. */
-static bool split(struct parsed_name *parsed_name)
-{
-	char *colon = strrchr(parsed_name->node.text, ':'), *end;
-
-	if (!colon || !isdigit((unsigned char)colon[1]))
-		return false;
-	parsed_name->port = strtoul(colon + 1, &end, 10);
-	if (*end)
-		return false;
-	*colon = '\0';
-	parsed_name->split = true;
-	return true;
-}
-
-/* Matches `leaf3 (0x...)` or `leaf3:19 (0x...)`, as copied from one of weft's messages. */
-static void match_label(struct search *search, struct parsed_name parsed_name)
-{
-	char *bracket = strrchr(parsed_name.node.text, '('), *end;
-
-	if (!bracket || bracket == parsed_name.node.text || strncmp(bracket - 1, " (0x", 4) != 0)
-		return;
-
-	uint32_t node = fabric_node_by_guid(search->fabric, strtoull(bracket + 1, &end, 16));
-
-	if (node == NO_INDEX || strcmp(end, ")") != 0)
-		return;
-	bracket[-1] = '\0';
-
-	struct label name = node_name(search->fabric, node);
-	const char *text = name.text + strspn(name.text, " ");
-
-	if (!strcmp(parsed_name.node.text, text) ||
-	    (split(&parsed_name) && !strcmp(parsed_name.node.text, text)))
-		offer(search, &parsed_name, (struct place){ node, NO_INDEX }, 0);
-}
-
-/*
- * Trims and escapes what the user typed, so that it can be compared with node_name(). Text that is
- * already escaped stays as it is, so a description may be typed raw or as weft prints it.
- */
-static struct label tidy(const char *name)
-{
-	struct label typed;
-	size_t length;
-
-	while (isspace((unsigned char)*name))
-		name++;
-	for (length = strlen(name); length && name[length - 1] == ' ';)
-		length--;
-	text_escape(typed.text, sizeof(typed.text), name, length);
-	return typed;
-}
-
-int fabric_lookup_all(const struct fabric *fabric, const char *name, struct place **places,
-		      struct error *err)
-{
-	struct search search = { .fabric = fabric, .flaws = NO_MATCH, .lacks_port = NO_INDEX };
-	struct parsed_name parsed_name = { .node = tidy(name) };
-
-	match_label(&search, parsed_name);
-	match(&search, &parsed_name);
-	if (split(&parsed_name))
-		match(&search, &parsed_name);
-	*places = search.count ? search.places : NULL;
-	if (search.count)
-		return (int)search.count;
-	free(search.places);
-	if (search.lacks_port != NO_INDEX)
-		return error_set(err, -ENOENT, "%s has no such port; its last is %u",
-				 node_label(fabric, search.lacks_port).text,
-				 fabric->nodes[search.lacks_port].port_count);
-	return error_set(err, -ENOENT, "no node has the name, GUID or LID \"%s\"%s%s",
-			 tidy(name).text, *search.hostlist_fault.text ? "; as a hostlist, " : "",
-			 search.hostlist_fault.text);
-}
-
-uint64_t *fabric_lookup_ports(const struct fabric *fabric, const char *name, struct error *err)
-{
-	struct place *places;
-	int count = fabric_lookup_all(fabric, name, &places, err);
-
-	if (count < 0)
-		return NULL;
-
-	uint64_t *ports = xcalloc(BITSET_WORDS(fabric->port_count), sizeof(*ports));
+	struct place_set *set = gathering->set;
 
 	for (int i = 0; i < count; i++) {
-		const struct node *node = &fabric->nodes[places[i].node];
+		bool is_port = place_is_one_port(gathering->fabric, places[i]);
+		uint64_t *has = is_port ? gathering->has_port : gathering->has_node;
+		uint32_t index = is_port ? places[i].port : places[i].node;
 
-		for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
-		     port++)
-			if (!place_is_one_port(fabric, places[i]) || port == places[i].port ||
-			    port == node->first_port)
-				bitset_add(ports, port);
+		if (bitset_has(has, index))
+			continue;
+		bitset_add(has, index);
+		GROW(set->places, set->capacity, set->count + 1);
+		set->places[set->count++] = places[i];
 	}
-	free(places);
-	return ports;
 }
 
 static int refuse_ambiguous(const struct fabric *fabric, const char *name,
 			    const struct place *places, int count, struct error *err)
 {
-	error_format(err, "\"%s\" has %d matches:", tidy(name).text, count);
+	error_format(err, "\"%s\" has %d matches:", name_as_typed(name).text, count);
 	for (int i = 0; i < count && i < CANDIDATES_SHOWN; i++) {
 		struct label label = places[i].port == NO_INDEX
 					     ? node_label(fabric, places[i].node)
@@ -276,18 +51,173 @@ static int refuse_ambiguous(const struct fabric *fabric, const char *name,
 			 count > CANDIDATES_SHOWN ? ", ..." : "");
 }
 
+static bool are_one_host(const struct fabric *fabric, const struct place *places, int count)
+{
+	struct label first = node_host_name(fabric, places[0].node);
+
+	for (int i = 1; i < count; i++)
+		if (!*first.text ||
+		    strcasecmp(first.text, node_host_name(fabric, places[i].node).text) != 0)
+			return false;
+	return true;
+}
+
+/* Returns whether the name, taken literally, matches anything. */
+static bool add_name(struct gathering *gathering, const char *name, struct error *err)
+{
+	struct place *places;
+	int count = name_index_find(gathering->index, name, &places, err);
+
+	add_places(gathering, places, count);
+	if (count > 1 && !*gathering->set->ambiguity.text &&
+	    !are_one_host(gathering->fabric, places, count))
+		refuse_ambiguous(gathering->fabric, name, places, count,
+				 &gathering->set->ambiguity);
+	free(places);
+	return count > 0;
+}
+
+/* Adds one name of a hostlist. */
+static int add_member(struct gathering *gathering, const char *name, struct error *err)
+{
+	struct place_set *set = gathering->set;
+	struct error why;
+
+	if (add_name(gathering, name, &why))
+		return 0;
+	if (strpbrk(name, "*?[")) {
+		if (++gathering->pattern_count > PLACE_SET_MAX_PATTERNS)
+			return error_set(err, -E2BIG, "more than %d names have wildcards",
+					 PLACE_SET_MAX_PATTERNS);
+
+		struct place *places;
+		int count = name_index_match(gathering->index, name, &places, err);
+
+		add_places(gathering, places, count);
+		free(places);
+		if (count)
+			return count < 0 ? count : 0;
+	}
+	if (!set->unknown.count)
+		set->why_unknown = why;
+	hostlist_add(&set->unknown, name_as_typed(name).text);
+	return 0;
+}
+
+static int add_word(struct gathering *gathering, const char *word, struct error *err)
+{
+	struct hostlist names = { 0 };
+	struct error why;
+
+	/* A description may itself hold commas or brackets. */
+	if (strpbrk(word, ",[") && add_name(gathering, word, &why))
+		return 0;
+
+	/* A pattern may hold a hostlist, and is then matched in one pass over the nodes. */
+	int rc =
+		strpbrk(word, "*?") && !strchr(word, ',') ? 0 : hostlist_expand(&names, word, &why);
+
+	if (!rc && !names.count)
+		hostlist_add(&names, word);
+	gathering->name_count += names.count;
+	if (!rc && gathering->name_count > HOSTLIST_MAX_NAMES)
+		rc = error_set(&why, -E2BIG, "there are more than %d names", HOSTLIST_MAX_NAMES);
+	for (size_t i = 0; !rc && i < names.count; i++)
+		rc = add_member(gathering, names.names[i], &why);
+	hostlist_release(&names);
+	return rc ? error_set(err, rc, "in \"%s\": %s", name_as_typed(word).text, why.text) : 0;
+}
+
+int place_set_find(struct place_set *set, const struct fabric *fabric, const char *const *words,
+		   size_t count, struct error *err)
+{
+	struct gathering gathering = {
+		set,
+		fabric,
+		name_index_create(fabric),
+		.has_port = xcalloc(BITSET_WORDS(fabric->port_count), sizeof(uint64_t)),
+		.has_node = xcalloc(BITSET_WORDS(fabric->node_count), sizeof(uint64_t)),
+	};
+	int rc = 0;
+
+	for (size_t i = 0; !rc && i < count; i++)
+		rc = add_word(&gathering, words[i], err);
+	name_index_destroy(gathering.index);
+	free(gathering.has_port);
+	free(gathering.has_node);
+	return rc;
+}
+
+uint64_t *place_set_ports(const struct place_set *set, const struct fabric *fabric)
+{
+	uint64_t *ports = xcalloc(BITSET_WORDS(fabric->port_count), sizeof(*ports));
+
+	for (const struct place *place = set->places; place < set->places + set->count; place++) {
+		const struct node *node = &fabric->nodes[place->node];
+
+		for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
+		     port++)
+			if (!place_is_one_port(fabric, *place) || port == place->port ||
+			    port == node->first_port)
+				bitset_add(ports, port);
+	}
+	return ports;
+}
+
+void place_set_release(struct place_set *set)
+{
+	free(set->places);
+	hostlist_release(&set->unknown);
+	*set = (struct place_set){ 0 };
+}
+
+int fabric_lookup_all(const struct fabric *fabric, const char *name, struct place **places,
+		      struct error *err)
+{
+	struct place_set set = { 0 };
+	int rc = place_set_find(&set, fabric, &name, 1, err) < 0 ? -ENOENT : (int)set.count;
+
+	if (!rc)
+		rc = error_set(err, -ENOENT, "%s", set.why_unknown.text);
+	*places = rc > 0 ? xmemdup(set.places, set.count, sizeof(**places)) : NULL;
+	place_set_release(&set);
+	return rc;
+}
+
+/* A lower number is a closer match. */
+static int distance(const struct fabric *fabric, const char *typed, struct place place)
+{
+	struct label name = node_name(fabric, place.node);
+	const char *text = name.text + strspn(name.text, " ");
+	size_t length = strlen(text);
+	bool is_whole =
+		!strncasecmp(typed, text, length) && (!typed[length] || typed[length] == ':');
+
+	return 2 * !fabric->nodes[place.node].present +
+	       (!is_whole && !isdigit((unsigned char)*typed));
+}
+
 int fabric_lookup(const struct fabric *fabric, const char *name, struct place *place,
 		  struct error *err)
 {
+	struct label typed = name_as_typed(name);
 	struct place *places;
-	int rc = fabric_lookup_all(fabric, name, &places, err);
+	int count = fabric_lookup_all(fabric, name, &places, err), kept = 0, best = INT_MAX;
 
-	if (rc == 1) {
-		*place = places[0];
-		rc = 0;
-	} else if (rc > 1) {
-		rc = refuse_ambiguous(fabric, name, places, rc, err);
+	for (int i = 0; i < count; i++) {
+		int found = distance(fabric, typed.text, places[i]);
+
+		if (found < best) {
+			best = found;
+			kept = 0;
+		}
+		if (found == best)
+			places[kept++] = places[i];
 	}
+	if (kept == 1)
+		*place = places[0];
+	else if (kept)
+		count = refuse_ambiguous(fabric, name, places, kept, err);
 	free(places);
-	return rc;
+	return count < 0 ? count : 0;
 }

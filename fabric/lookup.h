@@ -1,42 +1,47 @@
-/* Finds the node or port that a user has named on a command line. */
+/* Finds the nodes and ports that a user has named on a command line. */
 #pragma once
 
-#include "fabric/fabric.h"
-#include "util/error.h"
+#include "fabric/name_index.h"
+#include "util/hostlist.h"
 
-struct place {
-	uint32_t node;
-	uint32_t port; /* NO_INDEX if only a node was named. A LID or a port GUID names a port. */
+/* Each name with a wildcard is compared with every node, so their number is limited. */
+enum { PLACE_SET_MAX_PATTERNS = 64 };
+
+/* Starts zeroed. */
+struct place_set {
+	struct place *places; /* In the order in which they were named, each once. */
+	size_t count, capacity;
+	/* The names that match nothing, escaped, and the refusal that the first of them gets. */
+	struct hostlist unknown;
+	struct error why_unknown;
+	/*
+	 * Empty unless a name without wildcards matches several nodes that are not the adapters of
+	 * one host. A command that changes something refuses with this.
+	 */
+	struct error ambiguity;
 };
 
 /*
- * `name` is NODE or NODE:PORT, or anything that fabric/names.h prints. NODE is a description, a
- * host name (a description's first word), a Slurm hostlist, a GUID or a LID. Returns 0; -ENOENT; or
- * -ENOTUNIQ, with some of the candidates in `err`.
- *
- * Hosts choose their own descriptions, so a GUID wins over any description, and a description that
- * is also another port's LID is ambiguous. A name from the node-name-map replaces its node's
- * description, and wins over all but a GUID. Among the rest, a match in the same letter case wins,
- * then a present node, then a whole description. A switch's GUID names the node, and its LID names
- * port 0.
+ * Each word is a name as name_index_find() takes it; or else a hostlist, whose names may have the
+ * wildcards of util/name_pattern.h. Returns 0, even if names are unknown; or -EINVAL or -E2BIG for
+ * a malformed word or too many names. The caller releases the set in every case.
  */
-int fabric_lookup(const struct fabric *fabric, const char *name, struct place *place,
-		  struct error *err);
+int place_set_find(struct place_set *set, const struct fabric *fabric, const char *const *words,
+		   size_t count, struct error *err);
+/* Returns a bit set of ports, in which a node's port 0 stands for the node. The caller frees it. */
+uint64_t *place_set_ports(const struct place_set *set, const struct fabric *fabric);
+void place_set_release(struct place_set *set);
 
 /*
- * Finds all nodes or ports that match equally well, such as the adapters of one host. Returns their
- * number and an array for the caller to free, or -ENOENT and NULL.
+ * Finds all that one word matches. Returns their number and an array for the caller to free, or
+ * -ENOENT and NULL.
  */
 int fabric_lookup_all(const struct fabric *fabric, const char *name, struct place **places,
 		      struct error *err);
 /*
- * Returns those matches as a bit set of ports, in which a node's port 0 stands for the node. The
- * caller frees it. NULL if nothing matches.
+ * Finds the one node or port that a word means. Among several matches a present node wins, and then
+ * one whose whole description was given. Returns 0; -ENOENT; or -ENOTUNIQ, with some of the
+ * candidates in `err`.
  */
-uint64_t *fabric_lookup_ports(const struct fabric *fabric, const char *name, struct error *err);
-
-/* False for a node, and for a switch's LID, which names port 0 but means the whole switch. */
-static inline bool place_is_one_port(const struct fabric *fabric, struct place place)
-{
-	return place.port != NO_INDEX && place.port != fabric->nodes[place.node].first_port;
-}
+int fabric_lookup(const struct fabric *fabric, const char *name, struct place *place,
+		  struct error *err);

@@ -61,4 +61,6 @@ struct sm_io {
 	void (*offload)(struct sm_io *io, struct sm_job *job);
 	/* As offload(), for a job that waits for the disk. Bulk writes have their own worker. */
 	void (*offload_write)(struct sm_io *io, struct sm_job *job, bool is_bulk);
+	/* Microseconds since 1970, for times that are shown or stored. It may jump. */
+	int64_t (*time_of_day_us)(struct sm_io *io);
 };

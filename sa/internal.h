@@ -1,11 +1,11 @@
 /* The members of struct sa, for the files of sa/ alone. */
 #pragma once
 
+#include "fabric/problems.h"
 #include "sa/query.h"
 #include "sa/scheduler.h"
 #include "sa/state.h"
 #include "sa/sync/image_source.h"
-#include "util/problems.h"
 
 struct sa {
 	struct sm_io *io;

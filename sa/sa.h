@@ -9,9 +9,9 @@
 #include "fabric/aliases.h"
 #include "fabric/attr_cache.h"
 #include "fabric/groups.h"
+#include "fabric/problems.h"
 #include "fabric/view.h"
 #include "mad/io.h"
-#include "util/problems.h"
 
 struct refusal;
 struct sa;

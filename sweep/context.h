@@ -7,9 +7,9 @@
 #include "fabric/drains.h"
 #include "fabric/groups.h"
 #include "fabric/guid2lid.h"
+#include "fabric/problems.h"
 #include "fabric/view.h"
 #include "sweep/dialect.h"
-#include "util/problems.h"
 
 /* All borrowed until sweep_destroy(). */
 struct sweep_context {

@@ -51,6 +51,7 @@ void survey_init(struct survey *survey, struct sm_io *io, const struct codec *co
 		.retry_us = NO_DEADLINE,
 		.quiet = true,
 	};
+	problems->fabric = survey->fabric;
 	survey->window = window_create(io, codec, &survey->window_callbacks, limits_of(survey));
 	take_names(survey);
 }
@@ -58,6 +59,7 @@ void survey_init(struct survey *survey, struct sm_io *io, const struct codec *co
 void survey_release(struct survey *survey)
 {
 	window_destroy(survey->window);
+	survey->problems->fabric = NULL;
 	fabric_destroy(survey->fabric);
 	free(survey->duplicates.list);
 	free(survey->ports);

@@ -10,11 +10,11 @@
 #include "fabric/duplicates.h"
 #include "fabric/fabric.h"
 #include "fabric/fabric_event.h"
+#include "fabric/problems.h"
 #include "mad/window.h"
 #include "sweep/discover/flaps.h"
 #include "sweep/m_keys.h"
 #include "util/log.h"
-#include "util/problems.h"
 
 /* What discovery must still read of a port, in the order of reading. */
 enum stale {

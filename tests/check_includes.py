@@ -23,8 +23,7 @@ MAY_USE: dict[str, list[str]] = {
     "sa": ["mad/", "fabric/", "config/"],
     "store": ["fabric/", "mad/io.h"],
     "daemon": ["mad/", "fabric/", "config/", "routing/", "sweep/", "sa/", "store/"],
-    "ctl": ["mad/", "fabric/", "config/", "routing/", "sweep/", "store/", "daemon/advice.h",
-            "daemon/protocol/"],
+    "ctl": ["mad/", "fabric/", "config/", "routing/", "sweep/", "store/", "daemon/protocol/"],
     "sim": ["fabric/", *SIM_CODECS],
 }
 

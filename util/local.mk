@@ -3,10 +3,10 @@ libweft_a_SOURCES += \
 	util/bitset.h \
 	util/error.c util/error.h \
 	util/guid_map.c util/guid_map.h \
+	util/hostlist.c util/hostlist.h \
 	util/log.c util/log.h \
 	util/manager_trust.h \
 	util/name_pattern.c util/name_pattern.h \
-	util/problems.c util/problems.h \
 	util/quantity.c util/quantity.h \
 	util/rng.h \
 	util/simd.c util/simd.h \
@@ -14,5 +14,6 @@ libweft_a_SOURCES += \
 	util/thread.c util/thread.h
 
 UNIT_TESTS += \
+	tests/unit/util/test_hostlist \
 	tests/unit/util/test_name_pattern \
 	tests/unit/util/test_simd

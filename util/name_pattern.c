@@ -12,12 +12,6 @@
 
 enum { MAX_DIGITS = 9, MAX_LETTERS = 64 };
 
-/* One range of a hostlist. As in Slurm, its numbers are zero-padded to the width of `first`. */
-struct range {
-	unsigned long first, last;
-	size_t first_width, last_width;
-};
-
 static unsigned long number_at(const char *text, size_t width)
 {
 	unsigned long number = 0;
@@ -34,8 +28,7 @@ static const char *read_number(const char *at, unsigned long *number, size_t *wi
 	return at + *width;
 }
 
-/* `at` points to the bracket or comma before the range. Returns the position after the range. */
-static const char *read_range(const char *at, struct range *range)
+const char *name_range_read(const char *at, struct name_range *range)
 {
 	const char *end = read_number(at + 1, &range->first, &range->first_width);
 
@@ -51,10 +44,10 @@ static bool is_hostlist(const char *at)
 static size_t common_width(const char *hostlist)
 {
 	size_t width = strspn(hostlist + 1, DIGITS);
-	struct range range;
+	struct name_range range;
 
 	while (*hostlist != ']') {
-		hostlist = read_range(hostlist, &range);
+		hostlist = name_range_read(hostlist, &range);
 		if (range.first_width != width || range.last_width != width)
 			return 0;
 	}
@@ -63,17 +56,12 @@ static size_t common_width(const char *hostlist)
 
 /* Checking */
 
-static int check_hostlist(const char *hostlist, struct error *err)
+int name_ranges_check(const char *hostlist, struct error *err)
 {
-	size_t digits = strspn(hostlist + 1, DIGITS);
-	struct range range;
+	struct name_range range;
 
-	if (digits > 1 && hostlist[1 + digits] == ']')
-		return error_set(err, -EINVAL,
-				 "one number in brackets could also mean any of its digits; leave "
-				 "the brackets out, or put commas between the digits");
 	for (const char *at = hostlist; *at != ']';) {
-		at = read_range(at, &range);
+		at = name_range_read(at, &range);
 		if (!range.first_width || !range.last_width || (*at != ',' && *at != ']'))
 			return error_set(err, -EINVAL,
 					 "expected numbers and ranges in brackets, as in [1-4,7]");
@@ -88,6 +76,17 @@ static int check_hostlist(const char *hostlist, struct error *err)
 					 "the ends of a range are padded to different widths");
 	}
 	return 0;
+}
+
+static int check_hostlist(const char *hostlist, struct error *err)
+{
+	size_t digits = strspn(hostlist + 1, DIGITS);
+
+	if (digits > 1 && hostlist[1 + digits] == ']')
+		return error_set(err, -EINVAL,
+				 "one number in brackets could also mean any of its digits; leave "
+				 "the brackets out, or put commas between the digits");
+	return name_ranges_check(hostlist, err);
 }
 
 static int check_letters(const char *bracket, struct error *err)
@@ -145,12 +144,12 @@ int name_pattern_check(const char *pattern, struct error *err)
 static size_t match_hostlist(const char *hostlist, const char *text)
 {
 	size_t digits = strspn(text, DIGITS), width = digits ? common_width(hostlist) ?: digits : 0;
-	struct range range;
+	struct name_range range;
 
 	if (!width || width > MIN(digits, MAX_DIGITS))
 		return 0;
 	for (unsigned long number = number_at(text, width); *hostlist != ']';) {
-		hostlist = read_range(hostlist, &range);
+		hostlist = name_range_read(hostlist, &range);
 		if (number >= range.first && number <= range.last &&
 		    (width == range.first_width || (width > range.first_width && *text != '0')))
 			return width;

@@ -22,3 +22,14 @@ int name_pattern_check(const char *pattern, struct error *err);
  * is often "HOST DEVICE". The pattern must have passed name_pattern_check().
  */
 bool name_pattern_matches(const char *pattern, const char *name);
+
+/* One range of a hostlist. As in Slurm, its numbers are zero-padded to the width of `first`. */
+struct name_range {
+	unsigned long first, last;
+	size_t first_width, last_width;
+};
+
+/* Checks the numbers and ranges in the brackets at `hostlist`. Returns as name_pattern_check(). */
+int name_ranges_check(const char *hostlist, struct error *err);
+/* `at` points to the bracket or comma before the range. Returns the position after the range. */
+const char *name_range_read(const char *at, struct name_range *range);

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "daemon/advice.h"
 #include "fabric/names.h"
+#include "fabric/problem_kinds.h"
 #include "mad/capabilities.h"
 #include "mad/nvidia_devices.h"
 #include "util/alloc.h"

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/advice.h"
 #include "daemon/commands/cmd_drain.h"
 #include "daemon/commands/cmd_port.h"
 #include "daemon/commands/handlers.h"
+#include "fabric/problem_kinds.h"
 #include "util/alloc.h"
 
 struct ranked_problem {

@@ -6,10 +6,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "daemon/advice.h"
 #include "daemon/commands/handlers.h"
 #include "fabric/lookup.h"
 #include "fabric/names.h"
+#include "fabric/problem_kinds.h"
 #include "sa/mcast/refusals.h"
 #include "sa/sa.h"
 #include "util/alloc.h"
@@ -399,7 +399,7 @@ static json_t *examine(const struct evidence *evidence, struct place place, bool
 		.first = one_port ? place.port : node->first_port,
 		.last = one_port ? place.port : node->first_port + node->port_count,
 		.shows_partitions = shows_partitions,
-		.findings = { reply_pack("[]"), reply_pack("[]"), reply_pack("[]") },
+		.findings = { NULL, reply_pack("[]"), reply_pack("[]"), reply_pack("[]") },
 	};
 
 	check_node(&inquiry);

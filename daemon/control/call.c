@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "daemon/protocol/arguments.h"
+#include "util/alloc.h"
 
 static const struct command_handler *handler_of(const struct call *call)
 {
@@ -129,6 +130,41 @@ bool call_lookup(struct call *call, const char *name, struct place *place)
 	if (rc < 0)
 		call_refuse_lookup(call, rc, &err);
 	return rc == 0;
+}
+
+bool call_find_set(struct call *call, const char *name, struct place_set *set)
+{
+	const json_t *list = call_list(call, name);
+	const char **words = xcalloc(json_array_size(list), sizeof(*words));
+	struct error err;
+
+	for (size_t i = 0; i < json_array_size(list); i++)
+		words[i] = json_string_value(json_array_get(list, i));
+
+	int rc = place_set_find(set, manager_view(call->host->manager)->fabric, words,
+				json_array_size(list), &err);
+
+	free(words);
+	if (rc < 0) {
+		reply_refuse(&call->reply, rc == -E2BIG ? ERROR_LIMIT : ERROR_USAGE, "%s",
+			     err.text);
+		place_set_release(set);
+	}
+	return rc == 0;
+}
+
+bool call_lookup_set(struct call *call, const char *name, struct place_set *set)
+{
+	if (!call_find_set(call, name, set))
+		return false;
+	if (set->unknown.count)
+		reply_refuse(&call->reply, ERROR_NOT_FOUND, "%s", set->why_unknown.text);
+	else if (*set->ambiguity.text)
+		reply_refuse(&call->reply, ERROR_AMBIGUOUS, "%s", set->ambiguity.text);
+	else
+		return true;
+	place_set_release(set);
+	return false;
 }
 
 void call_warn_of_standbys(struct call *call)

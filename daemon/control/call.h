@@ -79,5 +79,12 @@ bool call_refuse_unless_routed(struct call *call);
  * the call and returns false.
  */
 bool call_lookup(struct call *call, const char *name, struct place *place);
+/*
+ * Finds all that the list argument `name` names. Returns false, having refused the call and left
+ * the set empty, if a word is malformed or the names are too many. The caller releases the set.
+ */
+bool call_find_set(struct call *call, const char *name, struct place_set *set);
+/* The same for a command that changes something: an unknown or ambiguous name is refused too. */
+bool call_lookup_set(struct call *call, const char *name, struct place_set *set);
 /* Adds a warning to the reply, if a standby has not stored the change that the reply confirms. */
 void call_warn_of_standbys(struct call *call);

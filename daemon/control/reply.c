@@ -157,12 +157,17 @@ json_t *reply_port(const struct fabric *fabric, uint32_t port)
 
 bool reply_select_ports(struct reply *reply, const struct fabric *fabric, const char *name)
 {
+	struct place_set set = { 0 };
 	struct error err;
 
 	if (!name)
 		return true;
-	reply->ports = fabric_lookup_ports(fabric, name, &err);
-	if (!reply->ports)
-		reply_refuse(reply, ERROR_NOT_FOUND, "%s", err.text);
+	if (place_set_find(&set, fabric, &name, 1, &err) < 0)
+		reply_refuse(reply, ERROR_USAGE, "%s", err.text);
+	else if (!set.count)
+		reply_refuse(reply, ERROR_NOT_FOUND, "%s", set.why_unknown.text);
+	else
+		reply->ports = place_set_ports(&set, fabric);
+	place_set_release(&set);
 	return reply->ports;
 }

@@ -38,7 +38,7 @@ struct reply {
 __attribute__((format(printf, 3, 4))) void reply_refuse(struct reply *reply, enum error_code code,
 							const char *format, ...);
 /*
- * Sets `ports` to the ports that `name` matches, as fabric_lookup_ports() finds them. A NULL name
+ * Sets `ports` to the ports that `name` matches, as place_set_ports() gives them. A NULL name
  * selects all. Returns false if nothing matches, having refused the request.
  */
 bool reply_select_ports(struct reply *reply, const struct fabric *fabric, const char *name);

@@ -6,8 +6,8 @@
 
 #include "fabric/counter_totals.h"
 #include "fabric/fabric.h"
+#include "fabric/problems.h"
 #include "store/store.h"
-#include "util/problems.h"
 
 struct counter_persist;
 

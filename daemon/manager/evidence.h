@@ -9,9 +9,9 @@
 #include "fabric/counters.h"
 #include "fabric/duplicates.h"
 #include "fabric/guid2lid.h"
+#include "fabric/problems.h"
 #include "fabric/view.h"
 #include "sweep/status.h"
-#include "util/problems.h"
 
 /*
  * The last link that a port had. Unlike a port's `last_peer`, it is kept even if the other end gets

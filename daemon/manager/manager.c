@@ -330,12 +330,20 @@ static void start_counting(struct manager *manager, const struct config *config)
 			manager->store, &manager->counter_totals, manager->io, &manager->problems);
 }
 
+static int64_t time_of_day_us(void *clock)
+{
+	struct sm_io *io = clock;
+
+	return io->time_of_day_us(io);
+}
+
 struct manager *manager_create(struct sm_io *io, const struct config *config, struct error *err)
 {
 	struct manager *manager = xcalloc(1, sizeof(*manager));
 
 	manager->io = io;
 	manager->dialect = &infiniband_dialect;
+	manager->problems = (struct problems){ .time_of_day_us = time_of_day_us, .clock = io };
 	if (open_state(manager, config, err) < 0) {
 		close_state(manager);
 		return NULL;

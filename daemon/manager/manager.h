@@ -14,13 +14,13 @@
 #include "fabric/counters.h"
 #include "fabric/fabric_event.h"
 #include "fabric/groups.h"
+#include "fabric/problems.h"
 #include "fabric/view.h"
 #include "mad/io.h"
 #include "sa/sa.h"
 #include "store/port_mark.h"
 #include "sweep/status.h"
 #include "util/error.h"
-#include "util/problems.h"
 
 struct manager;
 

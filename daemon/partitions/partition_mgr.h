@@ -9,7 +9,7 @@
 #include "config/config.h"
 #include "daemon/partitions/policy_edit.h"
 #include "daemon/record/record_keeper.h"
-#include "util/problems.h"
+#include "fabric/problems.h"
 
 #define POLICY_DIFFERS "policy-differs"
 

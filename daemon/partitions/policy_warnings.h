@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 #include "config/config.h"
-#include "util/problems.h"
+#include "fabric/problems.h"
 
 /* The warning for a policy for which policy_is_kept() is true. */
 extern const char policy_kept_warning[];

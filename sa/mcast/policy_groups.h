@@ -5,8 +5,8 @@
 #pragma once
 
 #include "config/config.h"
+#include "fabric/problems.h"
 #include "sa/mcast/group_members.h"
-#include "util/problems.h"
 
 /* Starts zeroed, except for the two pointers, which it borrows. */
 struct policy_groups {

@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "fabric/problems.h"
 #include "sa/query.h"
 #include "util/log.h"
-#include "util/problems.h"
 
 struct refusal {
 	uint8_t mgid[GID_SIZE];

@@ -7,9 +7,9 @@
 #pragma once
 
 #include "config/policy.h"
+#include "fabric/problems.h"
 #include "mad/io.h"
 #include "sa/sync/image.h"
-#include "util/problems.h"
 
 /* Starts zeroed, except for the two pointers, which it borrows. */
 struct standby_copy {

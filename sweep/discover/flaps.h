@@ -5,7 +5,7 @@
 #pragma once
 
 #include "fabric/fabric.h"
-#include "util/problems.h"
+#include "fabric/problems.h"
 
 /* Starts zeroed. */
 struct flaps {

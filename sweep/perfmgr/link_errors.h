@@ -3,7 +3,7 @@
 
 #include "fabric/counter_totals.h"
 #include "fabric/fabric.h"
-#include "util/problems.h"
+#include "fabric/problems.h"
 
 /* Starts zeroed. */
 struct link_errors {

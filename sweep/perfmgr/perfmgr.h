@@ -7,10 +7,10 @@
 
 #include "fabric/attr_cache.h"
 #include "fabric/counter_totals.h"
+#include "fabric/problems.h"
 #include "fabric/view.h"
 #include "mad/codec.h"
 #include "sweep/status.h"
-#include "util/problems.h"
 
 struct perfmgr;
 

@@ -39,6 +39,12 @@ static uint64_t now_us(struct sm_io *io)
 	return clock_of(CONTAINER_OF(io, struct sm_harness, io))->now_ns / 1000;
 }
 
+/* Virtual time starts on 1 January 2020. */
+static int64_t time_of_day_us(struct sm_io *io)
+{
+	return (int64_t)(SECONDS(1577836800) + now_us(io));
+}
+
 static int send_packet(struct sm_io *io, const struct mad_packet *packet)
 {
 	struct sm_harness *harness = CONTAINER_OF(io, struct sm_harness, io);
@@ -269,7 +275,7 @@ struct sm_harness *sm_harness_create(struct sim *sim, struct sim_kernel *kernel,
 		.kernel = kernel,
 		.port = port,
 		.config = config,
-		.io = { now_us, send_packet, offload, offload_write },
+		.io = { now_us, send_packet, offload, offload_write, time_of_day_us },
 		.rng = { seed },
 		.reader = { on_readable },
 		.wake = { run },

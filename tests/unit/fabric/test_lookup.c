@@ -139,11 +139,87 @@ static void a_hostlist_names_all_its_hosts(void **state)
 	struct place *places;
 	struct error err;
 
-	assert_int_equal(fabric_lookup_all(fabric, "node[1-9]:1", &places, &err), 5);
-	assert_int_equal(places[4].port, fabric_port_at(fabric, 4, 1));
+	assert_int_equal(fabric_lookup_all(fabric, "node[1-9]:1", &places, &err), 4);
+	assert_int_equal(places[3].port, fabric_port_at(fabric, 3, 1));
 	free(places);
 	expect("node[1,7] mlx5_1", 1, NODE_ONLY);
-	expect_refusal("node[12]", -ENOENT, "as a hostlist, one number in brackets");
+	expect("node[1] mlx5_0", 0, NODE_ONLY);
+	expect_refusal("node[2-1]", -ENOENT, "a range ends before it starts");
+}
+
+static struct fabric *described(const char *const *descriptions)
+{
+	struct error err;
+	struct fabric *tree = shape_build("tree:4,2,1", &err);
+
+	for (uint32_t i = 0; descriptions[i]; i++)
+		strncpy((char *)tree->nodes[i].description, descriptions[i],
+			NODE_DESCRIPTION_SIZE - 1);
+	return tree;
+}
+
+/* `expected` has a letter for each place, in order: a for node 0, b for node 1 and so on. */
+static struct place_set expect_set(const struct fabric *tree, const char *word,
+				   const char *expected)
+{
+	struct place_set set = { 0 };
+	struct error err;
+	char found[32] = "";
+
+	assert_int_equal(place_set_find(&set, tree, &word, 1, &err), 0);
+	for (size_t i = 0; i < set.count; i++)
+		found[i] = (char)('a' + set.places[i].node);
+	assert_string_equal(found, expected);
+
+	struct place_set summary = { .unknown.count = set.unknown.count,
+				     .ambiguity = set.ambiguity };
+
+	place_set_release(&set);
+	return summary;
+}
+
+static void a_host_keeps_its_absent_adapters_until_they_are_replaced(void **state)
+{
+	struct fabric *tree =
+		described((const char *const[]){ "gpu1 HCA-10", "gpu1 HCA-2", "gpu1 HCA-3",
+						 "gpu1 HCA-3", "gpu1 HCA-4", "other", NULL });
+	uint32_t leaf_port = tree->ports[fabric_port_at(tree, 4, 1)].peer;
+
+	for (uint32_t node = 1; node <= 4; node += node == 2 ? 2 : 1) {
+		tree->nodes[node].present = false;
+		fabric_disconnect(tree, fabric_port_at(tree, node, 1));
+	}
+	expect_set(tree, "gpu1", "bdea");
+	fabric_connect(tree, fabric_port_at(tree, 5, 1), leaf_port);
+	expect_set(tree, "gpu1", "bda");
+	expect_set(tree, "gpu1 HCA-4", "e");
+	fabric_destroy(tree);
+}
+
+static void domains_and_the_makers_wrapping_may_be_left_out(void **state)
+{
+	struct fabric *tree = described((const char *const[]){
+		"gpu1 HCA-1", "gpu2.example.org HCA-1", "10.0.0.1 HCA-1", "leaf-a HCA-1",
+		"MT4123 ConnectX6 Mellanox Technologies", "MT4123 ConnectX6 Mellanox Technologies",
+		"localhost.localdomain HCA-1", "x", "MF0;leaf-a:MQM9701/U1",
+		"MF0;core:CS7500/L01/U1", "MF0;core:CS7500/S01/U1", NULL });
+
+	expect_set(tree, "gpu1.example.org", "a");
+	expect_set(tree, "gpu[1-2].example.org:1", "ab");
+	expect_set(tree, "gpu2", "b");
+	assert_int_equal(
+		expect_set(tree, "gpu2.example.com,gpu2.example,10,gpu1", "a").unknown.count, 3);
+	expect_set(tree, "leaf-a", "i");
+	expect_set(tree, "LEAF-A:3", "i");
+	expect_set(tree, "core/S01/U1,gpu*,gpu1", "kab");
+	assert_contains(expect_set(tree, "core", "jk").ambiguity.text, "2 matches");
+	assert_contains(expect_set(tree, "MT4123", "ef").ambiguity.text, "2 matches");
+	assert_string_equal(port_label(tree, fabric_port_at(tree, 8, 2)).text,
+			    "leaf-a:2 (0x0002c90300000090)");
+	assert_string_equal(node_host_name(tree, 1).text, "gpu2");
+	for (uint32_t node = 4; node <= 8; node += 2)
+		assert_string_equal(node_host_name(tree, node).text, "");
+	fabric_destroy(tree);
 }
 
 int main(void)
@@ -155,6 +231,8 @@ int main(void)
 		cmocka_unit_test(every_label_finds_its_way_back),
 		cmocka_unit_test(a_hostlist_names_all_its_hosts),
 		cmocka_unit_test(a_host_may_have_several_adapters),
+		cmocka_unit_test(a_host_keeps_its_absent_adapters_until_they_are_replaced),
+		cmocka_unit_test(domains_and_the_makers_wrapping_may_be_left_out),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -1,4 +1,4 @@
-#include "daemon/advice.h"
+#include "fabric/problem_kinds.h"
 
 #include <string.h>
 
@@ -9,6 +9,10 @@
 #define WARNING(kind, about, action)                          \
 	{                                                     \
 		kind, SEVERITY_WARNING, ABOUT_##about, action \
+	}
+#define NOTICE(kind, about, action)                          \
+	{                                                    \
+		kind, SEVERITY_NOTICE, ABOUT_##about, action \
 	}
 
 /*
@@ -121,7 +125,9 @@ const struct advice *advice_for(const char *kind)
 
 const char *severity_name(enum severity severity)
 {
-	static const char *const names[] = { "critical", "warning", "notice" };
+	static const char *const names[] = { [SEVERITY_CRITICAL] = "critical",
+					     [SEVERITY_WARNING] = "warning",
+					     [SEVERITY_NOTICE] = "notice" };
 
 	return names[severity];
 }

@@ -4,9 +4,10 @@
  */
 #pragma once
 
-enum severity { SEVERITY_CRITICAL, SEVERITY_WARNING, SEVERITY_NOTICE };
+/* Only the first two affect `weftctl health`. */
+enum severity { SEVERITY_CRITICAL = 1, SEVERITY_WARNING, SEVERITY_NOTICE };
 
-/* How to interpret the number in a problem's `subject`. */
+/* What the number in a problem's `subject` is, and hence where the problem is. */
 enum about { ABOUT_OTHER, ABOUT_PORT, ABOUT_PORT_GUID, ABOUT_SWITCH };
 
 struct advice {
