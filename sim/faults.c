@@ -129,14 +129,13 @@ static void power_on(struct sim_timer *timer)
 		sim_link_train(sim, first + number);
 }
 
-void sim_reboot(struct sim *sim, uint32_t node, uint64_t down_ns)
+static void power_off(struct sim *sim, uint32_t node)
 {
 	const struct node *device = &sim->fabric->nodes[node];
 	uint32_t first = device->first_port, last = first + device->port_count;
-	struct outage *outage = sim_task_create(sim, sizeof(*outage), first);
 
 	sim->nodes[node].powered_off = true;
-	outage->boots = ++sim->nodes[node].boots;
+	sim->nodes[node].boots++;
 	for (uint32_t port = first; port <= last; port++)
 		sim_link_drop(sim, port, false);
 	sim_port_enter(sim, first, PORT_DOWN);
@@ -145,7 +144,48 @@ void sim_reboot(struct sim *sim, uint32_t node, uint64_t down_ns)
 		sim_traps_drop(sim, port, UINT_MAX);
 		sim_announce(sim, port, SIM_EVENT_REBOOT);
 	}
+}
+
+void sim_reboot(struct sim *sim, uint32_t node, uint64_t down_ns)
+{
+	struct outage *outage =
+		sim_task_create(sim, sizeof(*outage), sim->fabric->nodes[node].first_port);
+
+	power_off(sim, node);
+	outage->boots = sim->nodes[node].boots;
 	sim_task_schedule(&outage->task, power_on, down_ns);
+}
+
+static void move_cable(struct sim *sim, uint32_t from, uint32_t to)
+{
+	uint32_t peer = sim->fabric->ports[from].last_peer;
+	bool is_pulled = sim->fabric->ports[from].peer == NO_INDEX;
+
+	if (peer == NO_INDEX)
+		return;
+	fabric_connect(sim->fabric, to, peer);
+	if (is_pulled)
+		fabric_disconnect(sim->fabric, to);
+	sim->ports[to].cable_width = sim->ports[from].cable_width;
+	sim->ports[to].cable_speed = sim->ports[from].cable_speed;
+	sim->ports[to].width_limit = sim->ports[from].width_limit;
+}
+
+void sim_replace(struct sim *sim, uint32_t old, uint32_t fresh)
+{
+	struct fabric *fabric = sim->fabric;
+	struct node *node = &fabric->nodes[old];
+
+	power_off(sim, old);
+	for (unsigned number = 0; number <= node->port_count; number++) {
+		uint32_t port = node->first_port + number;
+
+		move_cable(sim, port, fabric_port_at(fabric, fresh, number));
+		if (fabric_is_end_port(fabric, port))
+			fabric_edit_endpoint(fabric, port)->found_lid = 0;
+	}
+	node->present = false;
+	memset(node->description, 0, NODE_DESCRIPTION_SIZE);
 }
 
 void sim_mute(struct sim *sim, uint32_t node, bool mute)

@@ -22,6 +22,11 @@ int sim_degrade(struct sim *sim, uint32_t port, unsigned width);
 
 /* The node's links go down for `down_ns`, and the node loses everything that an SM has set. */
 void sim_reboot(struct sim *sim, uint32_t node, uint64_t down_ns);
+/*
+ * Moves the cables of `old` to the same ports of `fresh`, which has no power yet. A pulled cable
+ * stays pulled. `old` is switched off for good, loses its description and is marked absent.
+ */
+void sim_replace(struct sim *sim, uint32_t old, uint32_t fresh);
 /* A mute node's agents answer no MAD and send no trap. A mute switch still forwards. */
 void sim_mute(struct sim *sim, uint32_t node, bool mute);
 /* Reboots the node with the GUIDs of `original`. Passing the node itself restores its own GUIDs. */

@@ -69,6 +69,7 @@ UNIT_TESTS += \
 bin_PROGRAMS += weftsim
 weftsim_SOURCES = sim/program/weftsim.c \
 	sim/program/client.c sim/program/client.h \
+	sim/program/cmd_add.c sim/program/cmd_add.h \
 	sim/program/cmd_exec.c sim/program/cmd_exec.h \
 	sim/program/cmd_faults.c sim/program/cmd_faults.h \
 	sim/program/cmd_reports.c sim/program/cmd_reports.h \

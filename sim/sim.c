@@ -83,8 +83,15 @@ static void adopt_node(struct sim *sim, uint32_t index)
 		limits->mft_capacity =
 			MIN(sim->options.mft_capacity,
 			    device_caps_get(real, DEVICE_CAP_MLIDS, FABRIC_MAX_MLIDS));
-		sim_port0_come_up(sim, node->first_port);
 	}
+}
+
+static void make_room(struct sim *sim)
+{
+	GROW(sim->nodes, sim->node_capacity, sim->fabric->node_count);
+	GROW(sim->ports, sim->port_capacity, sim->fabric->port_count);
+	GROW(sim->switches, sim->switch_capacity, sim->fabric->switch_count);
+	GROW(sim->own_port_guids, sim->guid_capacity, sim->fabric->port_count);
 }
 
 struct sim *sim_create(struct fabric *fabric, const struct sim_options *options)
@@ -92,19 +99,60 @@ struct sim *sim_create(struct fabric *fabric, const struct sim_options *options)
 	struct sim *sim = xcalloc(1, sizeof(*sim));
 
 	sim->fabric = fabric;
-	sim->nodes = xcalloc(fabric->node_count, sizeof(*sim->nodes));
-	sim->ports = xcalloc(fabric->port_count, sizeof(*sim->ports));
-	sim->switches = xcalloc(fabric->switch_count, sizeof(*sim->switches));
-	sim->own_port_guids = xcalloc(fabric->port_count, sizeof(*sim->own_port_guids));
+	make_room(sim);
 	sim->options = *options;
 	sim->rng.state = options->seed;
 	sim->emit = sim_emit;
-	for (uint32_t node = 0; node < fabric->node_count; node++)
+	for (uint32_t node = 0; node < fabric->node_count; node++) {
 		adopt_node(sim, node);
+		if (fabric->nodes[node].type == NODE_SWITCH)
+			sim_port0_come_up(sim, fabric->nodes[node].first_port);
+	}
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (fabric->ports[port].peer < port)
 			sim_link_come_up(sim, port);
 	return sim;
+}
+
+static void copy_device(struct fabric *fabric, uint32_t index, uint32_t like)
+{
+	struct node *node = &fabric->nodes[index];
+	const struct node *original = &fabric->nodes[like];
+
+	node->vendor_id = original->vendor_id;
+	node->device_id = original->device_id;
+	node->revision = original->revision;
+	if (node->type == NODE_SWITCH)
+		fabric->switches[node->switch_index].enhanced_port0 =
+			fabric->switches[original->switch_index].enhanced_port0;
+}
+
+uint32_t sim_add_node(struct sim *sim, uint64_t guid, enum node_type type, unsigned port_count,
+		      const char *description, uint32_t like)
+{
+	struct fabric *fabric = sim->fabric;
+	uint32_t index = fabric_add_node(fabric, guid, type, port_count);
+
+	if (index == NO_INDEX)
+		return NO_INDEX;
+	make_room(sim);
+	if (fabric->device_caps) {
+		fabric->device_caps = xreallocarray(fabric->device_caps, fabric->node_count,
+						    sizeof(*fabric->device_caps));
+		fabric->device_caps[index] =
+			like == NO_INDEX ? (struct device_caps){ 0 } : fabric->device_caps[like];
+	}
+	fabric->nodes[index].system_guid = guid;
+	memcpy(fabric->nodes[index].description, description,
+	       strnlen(description, NODE_DESCRIPTION_SIZE));
+	adopt_node(sim, index);
+	if (like != NO_INDEX) {
+		copy_device(fabric, index, like);
+		sim->nodes[index].model = sim->nodes[index].own_model = sim->nodes[like].own_model;
+		sim_model_reset(sim, index);
+	}
+	sim->nodes[index].powered_off = true;
+	return index;
 }
 
 void sim_destroy(struct sim *sim)

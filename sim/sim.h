@@ -1,8 +1,8 @@
 /*
  * The emulated fabric: cables, switches, adapters and their agents, in virtual time. It is not
  * thread-safe. The same seed and the same calls always give the same run. Nodes and ports are named
- * by their indices in the fabric that the emulator was created from, and those indices never
- * change.
+ * by their indices in the fabric that the emulator was created from. Those indices never change,
+ * but sim_add_node() moves the arrays.
  */
 #pragma once
 
@@ -21,6 +21,14 @@ struct sim_options sim_default_options(void);
 struct sim *sim_create(struct fabric *fabric, const struct sim_options *options);
 /* Any kernel or other software that is attached must be destroyed first. */
 void sim_destroy(struct sim *sim);
+/*
+ * Adds a node as it comes from the factory, without cables or power. It is the same kind of device
+ * as the node `like`, unless that is NO_INDEX. `guid` must not be in use. Returns its index, or
+ * NO_INDEX past the fabric's limits. Call sim_kernel_follow() and sim_hosts_follow(), and then
+ * sim_reboot() to switch it on.
+ */
+uint32_t sim_add_node(struct sim *sim, uint64_t guid, enum node_type type, unsigned port_count,
+		      const char *description, uint32_t like);
 struct sim_clock *sim_clock(struct sim *sim);
 /* The fabric as it really is now: cables (`peer`), port states, LIDs, LMC, widths and GUIDs. */
 const struct fabric *sim_fabric(const struct sim *sim);

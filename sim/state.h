@@ -153,6 +153,7 @@ struct sim {
 	struct sim_port *ports;
 	struct sim_switch *switches;
 	uint64_t *own_port_guids;
+	size_t node_capacity, port_capacity, switch_capacity, guid_capacity;
 
 	struct sim_options options;
 	struct sim_clock clock;

@@ -230,7 +230,7 @@ struct sim_coverage sim_audit_coverage(const struct sim *sim, uint32_t port)
 	const struct fabric *fabric = sim->fabric;
 	struct subnet subnet = find_subnet(sim, port, NULL);
 	struct sim_coverage coverage = { .switches = subnet.switch_count,
-					 .all_switches = fabric->switch_count,
+					 .all_switches = fabric_census(fabric).switches,
 					 .hosts = subnet.end_count - subnet.switch_count };
 
 	for (uint32_t i = 0; i < fabric->port_count; i++)

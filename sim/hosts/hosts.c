@@ -197,32 +197,42 @@ static bool is_host_port(const struct fabric *fabric, uint32_t port)
 	       !memmem(node->description, sizeof(node->description), mark, sizeof(mark) - 1);
 }
 
+static void add_slot(struct sim_hosts *all, uint32_t port)
+{
+	GROW(all->slots, all->slot_capacity, all->stats.hosts + 1);
+
+	struct host_slot *slot = &all->slots[all->stats.hosts++];
+
+	slot->port = port;
+	if (host_port_is_active(all, port) &&
+	    sim_kernel_has_device(all->kernel, sim_fabric(all->sim)->ports[port].node))
+		boot(all, slot);
+}
+
+void sim_hosts_follow(struct sim_hosts *hosts)
+{
+	const struct fabric *fabric = sim_fabric(hosts->sim);
+
+	hosts->slot_of = xreallocarray(hosts->slot_of, fabric->port_count, sizeof(*hosts->slot_of));
+	for (uint32_t port = hosts->port_count; port < fabric->port_count; port++) {
+		hosts->slot_of[port] = is_host_port(fabric, port) ? hosts->stats.hosts : NO_INDEX;
+		if (hosts->slot_of[port] != NO_INDEX)
+			add_slot(hosts, port);
+	}
+	hosts->port_count = fabric->port_count;
+}
+
 struct sim_hosts *sim_hosts_create(struct sim *sim, struct sim_kernel *kernel,
 				   const struct sim_host_options *options)
 {
-	const struct fabric *fabric = sim_fabric(sim);
 	struct sim_hosts *all = xcalloc(1, sizeof(*all));
-	size_t capacity = 0;
 
 	all->listener = (struct sim_listener){ on_event, on_misaddressed };
 	all->sim = sim;
 	all->kernel = kernel;
 	all->options = *options;
 	all->rng.state = options->seed;
-	all->slot_of = xcalloc(fabric->port_count, sizeof(*all->slot_of));
-	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		all->slot_of[port] = is_host_port(fabric, port) ? all->stats.hosts : NO_INDEX;
-		if (all->slot_of[port] == NO_INDEX)
-			continue;
-		GROW(all->slots, capacity, all->stats.hosts + 1);
-
-		struct host_slot *slot = &all->slots[all->stats.hosts++];
-
-		slot->port = port;
-		if (host_port_is_active(all, port) &&
-		    sim_kernel_has_device(kernel, fabric->ports[port].node))
-			boot(all, slot);
-	}
+	sim_hosts_follow(all);
 	sim_kernel_listen(kernel, &all->listener);
 	return all;
 }

@@ -17,6 +17,8 @@ struct sim_hosts;
 struct sim_hosts *sim_hosts_create(struct sim *sim, struct sim_kernel *kernel,
 				   const struct sim_host_options *options);
 void sim_hosts_destroy(struct sim_hosts *hosts);
+/* Runs hosts on the adapters that sim_add_node() has added. Call sim_kernel_follow() first. */
+void sim_hosts_follow(struct sim_hosts *hosts);
 
 struct sim_host_stats sim_hosts_stats(const struct sim_hosts *hosts);
 /* The MLID that the port was given for its broadcast group, or 0. */

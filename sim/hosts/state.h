@@ -61,6 +61,8 @@ struct sim_hosts {
 	struct rng rng;
 	struct host_slot *slots;
 	uint32_t *slot_of; /* By port; NO_INDEX if the port is not a host's. */
+	size_t slot_capacity;
+	uint32_t port_count; /* The length of `slot_of`. */
 	uint64_t events;
 	struct sim_host_stats stats;
 };

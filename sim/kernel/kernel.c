@@ -158,6 +158,14 @@ void sim_kernel_listen(struct sim_kernel *kernel, struct sim_listener *listener)
 	kernel->listener = listener;
 }
 
+void sim_kernel_follow(struct sim_kernel *kernel)
+{
+	const struct fabric *fabric = sim_fabric(kernel->sim);
+
+	GROW(kernel->ports, kernel->port_capacity, fabric->port_count);
+	GROW(kernel->removed, kernel->removed_capacity, BITSET_WORDS(fabric->node_count));
+}
+
 struct sim_kernel *sim_kernel_create(struct sim *sim)
 {
 	const struct fabric *fabric = sim_fabric(sim);
@@ -165,8 +173,7 @@ struct sim_kernel *sim_kernel_create(struct sim *sim)
 
 	kernel->software = (struct sim_software){ .receive = on_packet, .event = on_event };
 	kernel->sim = sim;
-	kernel->ports = xcalloc(fabric->port_count, sizeof(*kernel->ports));
-	kernel->removed = xcalloc(BITSET_WORDS(fabric->node_count), sizeof(*kernel->removed));
+	sim_kernel_follow(kernel);
 	kernel->bucket_count = FEWEST_BUCKETS + fabric->node_count;
 	kernel->buckets = xcalloc(kernel->bucket_count, sizeof(*kernel->buckets));
 	sim_attach(sim, &kernel->software);

@@ -11,6 +11,8 @@
 /* Attaches the kernel to `sim` as its software. Close every file before destroying the kernel. */
 struct sim_kernel *sim_kernel_create(struct sim *sim);
 void sim_kernel_destroy(struct sim_kernel *kernel);
+/* Gives a kernel to each node that sim_add_node() has added. */
+void sim_kernel_follow(struct sim_kernel *kernel);
 
 /* Opens an end port's umad device, with P_Key indexes enabled. NULL if the device is removed. */
 struct sim_file *sim_file_open(struct sim_kernel *kernel, uint32_t port, enum sim_qps qps,

@@ -74,6 +74,7 @@ struct sim_kernel {
 	struct sim_listener *listener;
 	struct kernel_port **ports; /* NULL until a file is opened there. */
 	uint64_t *removed; /* A bitset of the nodes whose driver is unloaded. */
+	size_t port_capacity, removed_capacity;
 	struct file_list dead;
 	struct kernel_bucket *buckets;
 	size_t bucket_count;

@@ -29,7 +29,7 @@ static int change_cables(const struct request *request, int (*change)(struct sim
 {
 	const struct fabric *fabric = request->fabric;
 	struct place place;
-	int rc = fabric_lookup(fabric, request->args[0], &place, request->err);
+	int rc = request_place(request, 0, &place);
 	bool changed = false;
 
 	if (rc)

@@ -1,5 +1,6 @@
 #include "sim/program/commands.h"
 
+#include "sim/program/cmd_add.h"
 #include "sim/program/cmd_faults.h"
 #include "sim/program/cmd_reports.h"
 #include "util/alloc.h"
@@ -13,6 +14,10 @@ static const struct command {
 	{ "unlink", "NODE[:PORT]", 1, 1, cmd_unlink, "pull a cable, or all of a node's" },
 	{ "relink", "NODE[:PORT]", 1, 1, cmd_relink, "put pulled cables back" },
 	{ "link", "NODE:PORT NODE:PORT", 2, 2, cmd_link, "plug a new cable in" },
+	{ "add", "switch|adapter NAME PORTS [GUID]", 3, 4, cmd_add, "add a node, without cables" },
+	{ "add-rack", "LEAF NAME HOST-PREFIX", 3, 3, cmd_add_rack,
+	  "add a leaf and hosts, cabled like LEAF" },
+	{ "replace", "NODE [GUID]", 1, 2, cmd_replace, "move its cables to a factory-new node" },
 	{ "flap", "NODE:PORT [COUNT [PERIOD]]", 1, 3, cmd_flap, "take a link down and up" },
 	{ "degrade", "NODE:PORT [WIDTH]", 1, 2, cmd_degrade, "narrow a link; 0 restores it" },
 	{ "errors", "NODE:PORT COUNTER [AMOUNT]", 2, 3, cmd_errors, "add to an error counter" },

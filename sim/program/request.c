@@ -8,10 +8,19 @@
 
 enum { MAX_DURATION_S = 86400 };
 
+int request_place(const struct request *request, unsigned arg, struct place *place)
+{
+	int rc = fabric_lookup(request->fabric, request->args[arg], place, request->err);
+
+	if (!rc && !request->fabric->nodes[place->node].present)
+		return error_set(request->err, -ENOENT, "%s has been replaced", request->args[arg]);
+	return rc;
+}
+
 int request_node(const struct request *request, unsigned arg, uint32_t *node)
 {
 	struct place place;
-	int rc = fabric_lookup(request->fabric, request->args[arg], &place, request->err);
+	int rc = request_place(request, arg, &place);
 
 	if (!rc)
 		*node = place.node;
@@ -44,7 +53,7 @@ static int ask_for_port(const struct request *request, uint32_t node)
 int request_port(const struct request *request, unsigned arg, uint32_t *port)
 {
 	struct place place;
-	int rc = fabric_lookup(request->fabric, request->args[arg], &place, request->err);
+	int rc = request_place(request, arg, &place);
 
 	if (rc)
 		return rc;

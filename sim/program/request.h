@@ -29,6 +29,7 @@ typedef int command_fn(const struct request *request);
 
 /* Each of these looks up argument number `arg` in the fabric. */
 
+int request_place(const struct request *request, unsigned arg, struct place *place);
 int request_node(const struct request *request, unsigned arg, uint32_t *node);
 /*
  * Without a port number, a switch means its port 0, and another node means its only port or its

@@ -20,13 +20,13 @@ class Managed(unittest.TestCase):
         (receiver,) = self.sim.ask("send", "h00001", host)["receivers"]
         return receiver
 
-    def wait_until_sound(self):
+    def wait_until_sound(self, hosts=HOSTS):
         def probe():
-            assert self.sim.ask("stats")["hosts"]["joined"] == HOSTS
+            assert self.sim.ask("stats")["hosts"]["joined"] == hosts
             self.sim.ask("audit")
             receivers = self.sim.ask("send", "h00001", "broadcast")["receivers"]
             copies = [port["copies"] for port in receivers if port["name"] != "h00001"]
-            return copies == [1] * (HOSTS - 1)
+            return copies == [1] * (hosts - 1)
         wait_for("a sound fabric", probe)
         stats = self.sim.ask("stats")
         self.assertEqual(stats["rejected_sets"]["value"], 0, stats)
@@ -73,6 +73,57 @@ class Managed(unittest.TestCase):
         self.sim.ask("unlink", "h00000")
         self.assertRegex(self.sim.weftsim("audit").stdout,
                          "^only a part .*\ncovered: 0 of 5 switches, 1 of 6 hosts\n$")
+
+    def test_added_nodes_come_up_and_their_hosts_join(self):
+        self.serve()
+        daemon = self.start(config=TRAPS_ONLY)
+        daemon.wait_until_up()
+        self.assertEqual(self.sim.ask("add-rack", "leaf1", "leaf3", "new")["hosts"], 2)
+        self.assertEqual(int(self.sim.ask("add", "switch", "top", "40", "0x77")["guid"], 16), 0x77)
+        self.sim.ask("add", "adapter", "gpu HCA-1", "2")
+        self.sim.ask("link", "top:40", "leaf3:5")
+        self.sim.ask("link", "top:1", "gpu:2")
+        daemon.wait_until_up(switches=7, links=CABLES + 6)
+        self.wait_until_sound(HOSTS + 3)
+        self.assertEqual(daemon.problem_kinds(), [])
+        self.assertIn("SMINFO_MASTER", self.sim.tool("sminfo", host="new02"))
+        self.assertTrue(self.sim.ask("audit")["covered"]["whole"])
+
+    def test_a_replaced_node_keeps_its_name_and_cables_but_not_its_faults(self):
+        self.serve()
+        daemon = self.start(config=TRAPS_ONLY)
+        daemon.wait_until_up()
+        old = self.port("h00005")["guid"]
+        self.sim.ask("mute", "h00005")
+        self.sim.ask("replace", "h00005", "0x500")
+        self.sim.ask("unlink", "leaf1:3")
+        leaf = self.sim.ask("replace", "leaf1")["guid"]
+        wait_for("the new leaf", lambda: daemon.ask("nodes", leaf))
+        daemon.wait_until_up(switches=5, links=CABLES - 1)
+        self.sim.ask("relink", "leaf1")
+        daemon.wait_until_up(links=CABLES)
+        self.wait_until_sound()
+        self.assertEqual(int(self.port("h00005")["guid"], 16), 0x501)
+        self.assertTrue(self.sim.ask("audit")["covered"]["whole"])
+        self.assertEqual(self.sim.weftsim("save").stdout.count("\nSwitch"), 5)
+        self.assertIn("has been replaced", self.sim.weftsim("reboot", old).stderr)
+
+    def test_what_cannot_be_added_changes_nothing(self):
+        self.serve()
+        self.sim.ask("link", "spine1:4", "leaf0:5")
+        self.sim.ask("unlink", "spine1:4")
+        before = self.sim.weftsim("save").stdout
+        for status, words, complaint in (
+                (1, "add-rack leaf1 leaf3 new", "spine1 .* has too few free ports"),
+                (1, "add-rack h00001 leaf3 new", "is not a switch"),
+                (1, "add adapter x 1 0x0002c9030000000f", "is in use"),
+                (1, "replace leaf0 0x0002c90300000011", "is in use"),
+                (2, "add router x 1", "a switch or an adapter"), (2, "add switch x 255", "PORTS"),
+                (2, f"add switch {'x' * 65} 2", "1 to 64 bytes")):
+            done = self.sim.weftsim(*words.split())
+            self.assertEqual(done.returncode, status, words)
+            self.assertRegex(done.stderr, complaint)
+        self.assertEqual(self.sim.weftsim("save").stdout, before)
 
     def test_loss_confined_to_one_attribute(self):
         self.serve()
