@@ -62,7 +62,8 @@ struct window {
 
 	struct transaction transactions[TRANSACTIONS];
 	uint64_t used[BITSET_WORDS(TRANSACTIONS)];
-	uint32_t used_count, serial;
+	uint32_t used_count, own_serial;
+	uint32_t *serial; /* Numbers the TIDs: `own_serial`, or another window's. */
 	bool retry_was_last[RISK_COUNT];
 };
 
@@ -74,9 +75,15 @@ struct window *window_create(struct sm_io *io, const struct codec *codec,
 	window->io = io;
 	window->codec = codec;
 	window->callbacks = callbacks;
+	window->serial = &window->own_serial;
 	queues_init(&window->queues);
 	window_set_limits(window, limits);
 	return window;
+}
+
+void window_share_tids(struct window *window, struct window *first)
+{
+	window->serial = first->serial;
 }
 
 void window_set_limits(struct window *window, struct window_limits limits)
@@ -267,7 +274,7 @@ static void abandon(struct window *window, struct transaction *transaction)
 /* The kernel refuses a request whose TID is still outstanding (Linux, user_mad.c). */
 static void renew_tid(struct window *window, struct transaction *transaction)
 {
-	transaction->tid = ++window->serial * TRANSACTIONS + (transaction - window->transactions);
+	transaction->tid = ++*window->serial * TRANSACTIONS + (transaction - window->transactions);
 }
 
 static void retry(struct window *window, struct transaction *transaction, uint64_t when_us)

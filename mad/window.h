@@ -55,6 +55,11 @@ struct window *window_create(struct sm_io *io, const struct codec *codec,
 			     struct window_callbacks *callbacks, struct window_limits limits);
 /* Drops what is pending, without callbacks. */
 void window_destroy(struct window *window);
+/*
+ * For a second window on the same port: it takes its TIDs from the sequence of `first`, so every
+ * reply can be given to both. `first` must outlive the window's last window_run().
+ */
+void window_share_tids(struct window *window, struct window *first);
 void window_set_limits(struct window *window, struct window_limits limits);
 
 /* Copies the request. A later window_run() sends it. */
