@@ -137,9 +137,10 @@ static struct problem *add(struct problems *problems, struct problem_kind *kind,
 		.since_us =
 			problems->time_of_day_us ? problems->time_of_day_us(problems->clock) : 0,
 		.serial = problems->serial++,
-		.is_logged = kind->logged_count < PROBLEMS_LISTED_PER_KIND,
+		.is_logged =
+			!problems->is_unlogged && kind->logged_count < PROBLEMS_LISTED_PER_KIND,
 	};
-	if (!problem->is_logged && kind->count == kind->logged_count)
+	if (!problems->is_unlogged && !problem->is_logged && kind->count == kind->logged_count)
 		log_warning("further %s problems are not logged; status counts them", kind->name);
 	kind->count++;
 	kind->logged_count += problem->is_logged;
@@ -203,7 +204,7 @@ static void resolve(struct problems *problems, struct problem_kind *kind, uint32
 		log_info("resolved: %s", gone.message);
 		if (problems->observe)
 			problems->observe(problems->observer, &gone, false);
-	} else if (kind->count == kind->logged_count) {
+	} else if (!problems->is_unlogged && kind->count == kind->logged_count) {
 		log_info("resolved: the %s problems that were not logged", kind->name);
 	}
 	release_problem(&gone);

@@ -65,6 +65,7 @@ struct problems {
 	struct problem_kind *kinds; /* Every kind ever raised, sorted by name. */
 	size_t kind_count, kind_capacity;
 	uint64_t serial;
+	bool is_unlogged; /* The list is only for its owner to read, so nothing is logged. */
 	/* The fabric that the subjects refer to. While it is NULL, no places are derived. */
 	const struct fabric *fabric;
 	/* Gives the start times. May be NULL. */
