@@ -3,8 +3,10 @@
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "ctl/catalog.h"
 #include "ctl/help.h"
@@ -12,6 +14,7 @@
 #include "ctl/table.h"
 #include "daemon/protocol/arguments.h"
 #include "util/alloc.h"
+#include "util/text.h"
 
 enum { MAX_TIMEOUT_SECONDS = 86400 };
 /*
@@ -51,6 +54,17 @@ static void add_known(struct command_line *line, const char *spec, int code)
 	line->known[++line->known_count] = (struct option){ 0 };
 }
 
+static void add_known_arguments(struct command_line *line, const struct argument_spec *list)
+{
+	for (const struct argument_spec *argument = list; argument->name; argument++)
+		if (argument->is_option)
+			add_known(line,
+				  cell_printf("%s%s", argument->name,
+					      argument->type == ARGUMENT_FLAG ? "" : "=")
+					  .text,
+				  0);
+}
+
 static void list_known(struct command_line *line)
 {
 	add_known(line, "socket=", OPTION_SOCKET);
@@ -63,14 +77,8 @@ static void list_known(struct command_line *line)
 		for (const char *const *spec = (*at)->options; spec && *spec; spec++)
 			add_known(line, *spec, 0);
 	for (const struct command_spec *spec = command_table; spec->name; spec++)
-		for (const struct argument_spec *argument = spec->arguments; argument->name;
-		     argument++)
-			if (argument->is_option)
-				add_known(line,
-					  cell_printf("%s%s", argument->name,
-						      argument->type == ARGUMENT_FLAG ? "" : "=")
-						  .text,
-					  0);
+		add_known_arguments(line, spec->arguments);
+	add_known_arguments(line, audit_arguments);
 }
 
 static int parse_timeout(const char *text, unsigned *seconds, struct error *err)
@@ -168,6 +176,20 @@ static int check_arguments(const struct invocation *invocation, struct error *er
 	return command->check ? command->check(invocation, err) : 0;
 }
 
+/*
+ * The daemon sees only that root has connected, and its sandbox hides our process. So we tell it
+ * who ran sudo, or who logged in before su. Returns NULL if that is our own user, or unknown.
+ */
+static const char *person_behind(void)
+{
+	const char *person = getenv("SUDO_USER") ?: getlogin();
+	const struct passwd *user = getpwuid(geteuid());
+
+	if (!person || !*person || strlen(person) > MAX_PERSON_BYTES || !text_is_printable(person))
+		return NULL;
+	return user && !strcmp(user->pw_name, person) ? NULL : person;
+}
+
 /* Finds which of the daemon's commands is meant, and turns the words into named arguments. */
 static int make_request(struct invocation *invocation, struct error *err)
 {
@@ -192,6 +214,9 @@ static int make_request(struct invocation *invocation, struct error *err)
 	free(options);
 	if (!invocation->request_args)
 		return -EINVAL;
+	if (command_is_audited(invocation->request) && !invocation_has(invocation, "on-behalf-of"))
+		json_object_set_new(invocation->request_args, "on-behalf-of",
+				    json_string(person_behind()));
 
 	/* A malformed value is wrong usage, whether or not a daemon is running. */
 	json_t *checked;

@@ -65,16 +65,23 @@ static void print_heading(FILE *out, const char *synopsis, const char *summary)
 	fprintf(out, "Usage: weftctl %s\n\n%c%s.\n", synopsis, toupper(*summary), summary + 1);
 }
 
-static void print_spec(FILE *out, const struct command_spec *spec)
+static void print_arguments(FILE *out, const struct argument_spec *list)
 {
-	print_heading(out, synopsis_of(spec).text, spec->summary);
-	for (const struct argument_spec *argument = spec->arguments; argument->name; argument++) {
+	for (const struct argument_spec *argument = list; argument->name; argument++) {
 		struct cell label = argument->is_option ? cell_printf("--%s %s", argument->name,
 								      argument->placeholder ?: "")
 							: cell_printf("%s", argument->placeholder);
 
 		fprintf(out, "  %-19s %s\n", label.text, argument->help);
 	}
+}
+
+static void print_spec(FILE *out, const struct command_spec *spec)
+{
+	print_heading(out, synopsis_of(spec).text, spec->summary);
+	print_arguments(out, spec->arguments);
+	if (command_is_audited(spec))
+		print_arguments(out, audit_arguments);
 }
 
 void help_print(FILE *out, const struct command *command)

@@ -3,15 +3,19 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "daemon/store_problems.h"
 #include "fabric/names.h"
+#include "store/event_subjects.h"
 #include "util/alloc.h"
 
-enum topic { CABLING, PROBLEMS, REPAIRS, DAEMON, TOPIC_COUNT };
+enum topic { CABLING, LIDS, PROBLEMS, REPAIRS, DAEMON, TOPIC_COUNT };
 enum { MESSAGE_SIZE = 1024, LEFT_OUT_SECONDS = 60 };
+/* An event that sums up changes of LID counts as one event for each so many ports. */
+enum { LID_CHANGES_PER_EVENT = 32 };
 
-static const char *const topic_names[] = { "links and switches", "problems", "repairs",
+static const char *const topic_names[] = { "links and switches", "LIDs", "problems", "repairs",
 					   "the daemon" };
 
 struct allowance {
@@ -30,7 +34,7 @@ struct event_log {
 	bool subnet_up;
 };
 
-static void add(struct event_log *event_log, struct history_event *event)
+void event_log_add(struct event_log *event_log, struct history_event *event)
 {
 	event->time_us = event_log->clock_us();
 	history_add(event_log->history, event);
@@ -50,7 +54,7 @@ static void add_within_limits(struct event_log *event_log, enum topic topic, uin
 	allowance->spent++;
 	if (subject)
 		guid_map_set(&allowance->by_subject, subject, count);
-	add(event_log, event);
+	event_log_add(event_log, event);
 }
 
 static void report_left_out(struct event_log *event_log)
@@ -64,7 +68,8 @@ static void report_left_out(struct event_log *event_log)
 		snprintf(message, sizeof(message),
 			 "%" PRIu64 " events about %s came too fast, and were left out", *left_out,
 			 topic_names[topic]);
-		add(event_log, &(struct history_event){ .kind = "left-out", .message = message });
+		event_log_add(event_log,
+			      &(struct history_event){ .kind = "left-out", .message = message });
 		*left_out = 0;
 	}
 }
@@ -115,8 +120,7 @@ void event_log_destroy(struct event_log *event_log)
 	free(event_log);
 }
 
-/* The result borrows `name`. */
-static struct history_end end_of(const struct fabric *fabric, uint32_t port, struct label *name)
+struct history_end event_log_end(const struct fabric *fabric, uint32_t port, struct label *name)
 {
 	*name = node_name(fabric, fabric->ports[port].node);
 	return (struct history_end){ .guid = fabric_node_of(fabric, port)->guid,
@@ -138,11 +142,12 @@ static void add_link_event(struct event_log *event_log, const struct fabric_even
 	snprintf(message, sizeof(message), "link %s: %s to %s%s", up ? "up" : event->why,
 		 port_label(fabric, event->port).text, port_label(fabric, port->peer).text, rate);
 	/* Either end may report the link, so the higher port index identifies it. */
-	add_within_limits(event_log, CABLING, event->port > port->peer ? event->port : port->peer,
-			  &(struct history_event){ .kind = up ? "link-up" : "link-down",
-						   .message = message,
-						   .from = end_of(fabric, event->port, &from),
-						   .to = end_of(fabric, port->peer, &to) });
+	add_within_limits(
+		event_log, CABLING, event->port > port->peer ? event->port : port->peer,
+		&(struct history_event){ .kind = up ? "link-up" : "link-down",
+					 .message = message,
+					 .from = event_log_end(fabric, event->port, &from),
+					 .to = event_log_end(fabric, port->peer, &to) });
 }
 
 static void add_switch_event(struct event_log *event_log, const struct fabric_event *event)
@@ -153,11 +158,11 @@ static void add_switch_event(struct event_log *event_log, const struct fabric_ev
 
 	snprintf(message, sizeof(message), "switch %s: %s", up ? "up" : "gone",
 		 port_label(event->fabric, event->port).text);
-	add_within_limits(
-		event_log, CABLING, fabric_node_of(event->fabric, event->port)->guid,
-		&(struct history_event){ .kind = up ? "switch-up" : "switch-gone",
-					 .message = message,
-					 .from = end_of(event->fabric, event->port, &name) });
+	add_within_limits(event_log, CABLING, fabric_node_of(event->fabric, event->port)->guid,
+			  &(struct history_event){
+				  .kind = up ? "switch-up" : "switch-gone",
+				  .message = message,
+				  .from = event_log_end(event->fabric, event->port, &name) });
 }
 
 static void add_repair_event(struct event_log *event_log, const struct fabric_event *event)
@@ -174,14 +179,104 @@ static void add_repair_event(struct event_log *event_log, const struct fabric_ev
 						   .took_us = event->took_us });
 }
 
+static void add_lid_subject(struct event_subjects *subjects, const struct fabric *fabric,
+			    const struct lid_change *change)
+{
+	event_subjects_add(subjects,
+			   &(struct event_subject){ fabric_node_of(fabric, change->port)->guid,
+						    fabric->ports[change->port].number,
+						    change->old_lid, .new_lid = change->new_lid });
+}
+
+static void add_lid_event(struct event_log *event_log, const struct fabric_event *event,
+			  const struct lid_change *change)
+{
+	char message[MESSAGE_SIZE], details[MESSAGE_SIZE];
+	struct label name;
+
+	snprintf(message, sizeof(message), "%s goes from LID %u to %u: %s",
+		 port_label(event->fabric, change->port).text, change->old_lid, change->new_lid,
+		 event->why);
+	snprintf(details, sizeof(details), "{\"old_lid\":%u,\"new_lid\":%u,\"cause\":\"%s\"}",
+		 change->old_lid, change->new_lid, event->why);
+	add_within_limits(
+		event_log, LIDS, (uint64_t)change->port + 1,
+		&(struct history_event){ .kind = "lid-change",
+					 .message = message,
+					 .from = event_log_end(event->fabric, change->port, &name),
+					 .details = details });
+}
+
+/* The one event has every port as a subject, with both its LIDs. */
+static void add_lid_summary(struct event_log *event_log, const struct fabric_event *event)
+{
+	struct allowance *allowance = &event_log->allowances[LIDS];
+	char message[MESSAGE_SIZE], details[MESSAGE_SIZE];
+	struct event_subjects subjects = { 0 };
+	size_t count = event->lid_change_count;
+
+	for (size_t i = 0; i < count; i++)
+		add_lid_subject(&subjects, event->fabric, &event->lid_changes[i]);
+	snprintf(message, sizeof(message), "%zu ports get another LID: %s", count, event->why);
+	snprintf(details, sizeof(details), "{\"ports\":%zu,\"cause\":\"%s\"}", count, event->why);
+	add_within_limits(event_log, LIDS, 0,
+			  &(struct history_event){ .kind = "lid-change",
+						   .message = message,
+						   .details = details,
+						   .subjects = subjects.text });
+	allowance->spent = MIN(allowance->spent + count / LID_CHANGES_PER_EVENT, EVENT_LOG_BURST);
+	free(subjects.text);
+}
+
+static void add_lid_events(struct event_log *event_log, const struct fabric_event *event)
+{
+	if (event->lid_change_count > LID_CHANGES_LISTED)
+		add_lid_summary(event_log, event);
+	else
+		for (size_t i = 0; i < event->lid_change_count; i++)
+			add_lid_event(event_log, event, &event->lid_changes[i]);
+}
+
+/* Isolation has limits of its own, so these events need none. */
+static void add_isolation_event(struct event_log *event_log, const struct fabric_event *event)
+{
+	uint32_t peer = event->fabric->ports[event->port].last_peer;
+	struct label from, to;
+	struct history_event entry = {
+		.kind = event->kind == FABRIC_EVENT_ISOLATED ? "isolated" : "returned",
+		.message = event->why,
+		.from = event_log_end(event->fabric, event->port, &from),
+	};
+
+	if (peer != NO_INDEX)
+		entry.to = event_log_end(event->fabric, peer, &to);
+	event_log_add(event_log, &entry);
+}
+
 void event_log_fabric_event(void *listener, const struct fabric_event *event)
 {
-	if (event->kind == FABRIC_EVENT_REPAIR)
-		add_repair_event(listener, event);
-	else if (event->kind == FABRIC_EVENT_LINK_UP || event->kind == FABRIC_EVENT_LINK_DOWN)
+	switch (event->kind) {
+	case FABRIC_EVENT_LINK_UP:
+	case FABRIC_EVENT_LINK_DOWN:
 		add_link_event(listener, event);
-	else
+		break;
+	case FABRIC_EVENT_SWITCH_UP:
+	case FABRIC_EVENT_SWITCH_GONE:
 		add_switch_event(listener, event);
+		break;
+	case FABRIC_EVENT_REPAIR:
+		add_repair_event(listener, event);
+		break;
+	case FABRIC_EVENT_LIDS:
+		add_lid_events(listener, event);
+		break;
+	case FABRIC_EVENT_ISOLATED:
+	case FABRIC_EVENT_RETURNED:
+		add_isolation_event(listener, event);
+		break;
+	case FABRIC_EVENT_FLAP:
+		break;
+	}
 }
 
 void event_log_problem(void *listener, const struct problem *problem, bool raised)

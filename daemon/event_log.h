@@ -5,14 +5,15 @@
 #pragma once
 
 #include "fabric/fabric_event.h"
+#include "fabric/names.h"
 #include "fabric/problems.h"
 #include "store/history.h"
 #include "sweep/status.h"
 
 /*
- * There are four topics: links and switches, problems, repairs, and the daemon. Each topic has a
- * token bucket: it may record a burst of events, and then one event every few seconds. Each single
- * link, switch or problem has a smaller limit of its own.
+ * There are five topics: links and switches, LIDs, problems, repairs, and the daemon. Each topic
+ * has a token bucket: it may record a burst of events, and then one event every few seconds. Each
+ * single link, switch or problem has a smaller limit of its own.
  */
 enum {
 	EVENT_LOG_BURST = 15000,
@@ -36,6 +37,10 @@ void event_log_follow(struct event_log *event_log, const struct sweep_status *st
 		      const struct fabric *fabric);
 /* Records something that the daemon itself did. */
 void event_log_note(struct event_log *event_log, const char *kind, const char *message);
+/* Records the event, with the present time. No rate limit applies. */
+void event_log_add(struct event_log *event_log, struct history_event *event);
+/* A port as one end of an event. The result borrows `name`. */
+struct history_end event_log_end(const struct fabric *fabric, uint32_t port, struct label *name);
 /* Raises or clears the `store` problem for events that cannot be saved. */
 void event_log_check_store(struct event_log *event_log, struct problems *problems);
 /* Call once a second. */

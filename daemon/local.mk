@@ -42,6 +42,7 @@ libweft_a_SOURCES += \
 	daemon/commands/reload_preview.c daemon/commands/reload_preview.h
 
 libweft_a_SOURCES += \
+	daemon/control/audit_trail.c daemon/control/audit_trail.h \
 	daemon/control/call.c daemon/control/call.h \
 	daemon/control/call_queue.c daemon/control/call_queue.h \
 	daemon/control/control.c daemon/control/control.h \

@@ -13,6 +13,7 @@
 #include <sysexits.h>
 
 #include "daemon/commands/handlers.h"
+#include "daemon/control/audit_trail.h"
 #include "daemon/control/control.h"
 #include "daemon/event_log.h"
 #include "daemon/http/metrics_server.h"
@@ -271,6 +272,7 @@ static void on_signal(evutil_socket_t number, short what, void *context)
 	struct service *service = context;
 
 	if (number == SIGHUP) {
+		audit_trail_add_signal(&service->host, "SIGHUP", "reload");
 		reload(&service->host);
 		return;
 	}
@@ -315,6 +317,7 @@ static void open_history(struct service *service)
 
 	host->history = history_open(service->reloader.config->state_dir, HISTORY_EVENTS);
 	service->event_log = event_log_create(host->history, loop_time_of_day_us);
+	host->event_log = service->event_log;
 	event_log_note(service->event_log, "start", "weftd " PACKAGE_VERSION " started");
 	manager_set_observer(host->manager,
 			     (struct observer){ event_log_fabric_event, service->event_log });

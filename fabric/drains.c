@@ -30,6 +30,20 @@ uint32_t drains_find(const struct drains *drains, const struct fabric *fabric, u
 						     .number = fabric->ports[port].number });
 }
 
+void drains_add(struct drains *drains, const struct drain *drain)
+{
+	if (drains_index(drains, drain) != NO_INDEX)
+		return;
+	GROW(drains->list, drains->capacity, drains->count + 1);
+	drains->list[drains->count++] = *drain;
+}
+
+struct drain drain_at(const struct fabric *fabric, uint32_t port)
+{
+	return (struct drain){ fabric_node_of(fabric, port)->guid, fabric->ports[port].number,
+			       node_name(fabric, fabric->ports[port].node) };
+}
+
 void drains_copy(struct drains *to, const struct drains *from)
 {
 	GROW(to->list, to->capacity, from->count);

@@ -1,4 +1,4 @@
-/* The switches and cables that an administrator has drained, whether or not they are present. */
+/* The switches and cables that are drained or isolated, whether or not they are present. */
 #pragma once
 
 #include "fabric/fabric.h"
@@ -18,6 +18,10 @@ struct drains {
 	size_t count, capacity;
 };
 
+/* Does nothing if the list has that switch or cable already. */
+void drains_add(struct drains *drains, const struct drain *drain);
+/* The drain of a switch's port; of the whole switch for its port 0. */
+struct drain drain_at(const struct fabric *fabric, uint32_t port);
 void drains_copy(struct drains *to, const struct drains *from);
 /* Whether both lists name the same switches and cables, in any order. */
 bool drains_equal(const struct drains *a, const struct drains *b);

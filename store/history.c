@@ -37,8 +37,8 @@ struct history {
 static struct history_event *copy_event(const struct history_event *event)
 {
 	struct history_event copy = *event;
-	const char **texts[] = { &copy.kind, &copy.message, &copy.problem, &copy.from.name,
-				 &copy.to.name };
+	const char **texts[] = { &copy.kind,	&copy.message, &copy.problem, &copy.from.name,
+				 &copy.to.name, &copy.details, &copy.subjects };
 	size_t size = sizeof(copy);
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)

@@ -1,6 +1,7 @@
 /* One event of the history, as `weftctl events` shows it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,4 +20,7 @@ struct history_event {
 	const char *problem; /* The kind of the problem that was raised or resolved, or NULL. */
 	struct history_end from, to;
 	uint64_t blocks, took_us; /* For a repair: the LFT blocks written, and the time taken. */
+	const char *details; /* Further fields, as the text of a JSON object; or NULL. */
+	const char *subjects; /* As store/event_subjects.h writes them; or NULL. */
+	bool is_of_partitions; /* It is shown only to those who may see the partitions. */
 };

@@ -13,6 +13,8 @@
 
 enum { SCHEMA_VERSION = 1 };
 enum { ID, TIME, KIND, MESSAGE, PROBLEM, BLOCKS, TOOK, FROM, TO = FROM + 4 };
+/* A query has the columns of `details` after those of `events`. */
+enum { DETAILS_ID = TO + 4, DETAILS, SUBJECTS, IS_OF_PARTITIONS };
 enum { END_GUID, END_PORT_GUID, END_NAME, END_PORT };
 
 static const char schema[] =
@@ -21,6 +23,11 @@ static const char schema[] =
 	" from_guid INTEGER, from_port_guid INTEGER, from_name TEXT, from_port INTEGER,"
 	" to_guid INTEGER, to_port_guid INTEGER, to_name TEXT, to_port INTEGER);"
 	"PRAGMA user_version = 1; COMMIT";
+
+/* These columns have a table of their own, so that release 0.1.0 can still use the file. */
+static const char details_schema[] =
+	"CREATE TABLE IF NOT EXISTS details (id INTEGER PRIMARY KEY, fields TEXT, subjects TEXT,"
+	" is_of_partitions INTEGER)";
 
 static const char *text_at(sqlite3_stmt *row, int column)
 {
@@ -45,7 +52,11 @@ static struct history_event event_at(sqlite3_stmt *row)
 				       .from = end_at(row, FROM),
 				       .to = end_at(row, TO),
 				       .blocks = sqlite3_column_int64(row, BLOCKS),
-				       .took_us = sqlite3_column_int64(row, TOOK) };
+				       .took_us = sqlite3_column_int64(row, TOOK),
+				       .details = text_at(row, DETAILS),
+				       .subjects = text_at(row, SUBJECTS),
+				       .is_of_partitions =
+					       sqlite3_column_int(row, IS_OF_PARTITIONS) };
 }
 
 struct loading {
@@ -58,8 +69,9 @@ static int read_events(sqlite3 *db, const struct loading *loading)
 {
 	sqlite3_stmt *query;
 	int rc = sqlite3_prepare_v2(db,
-				    "SELECT * FROM events WHERE id > 0 AND id < 1 << 62 AND id > "
-				    "(SELECT max(id) FROM events) - ? ORDER BY id",
+				    "SELECT * FROM events e LEFT JOIN details d ON d.id = e.id "
+				    "WHERE e.id > 0 AND e.id < 1 << 62 AND "
+				    "e.id > (SELECT max(id) FROM events) - ? ORDER BY e.id",
 				    -1, &query, NULL);
 
 	if (rc != SQLITE_OK)
@@ -71,6 +83,13 @@ static int read_events(sqlite3 *db, const struct loading *loading)
 		loading->take(loading->context, &event);
 	}
 	return sqlite3_finalize(query);
+}
+
+static int prepare_and_read(sqlite3 *db, int version, const struct loading *loading)
+{
+	return (version ? SQLITE_OK : sqlite3_exec(db, schema, NULL, NULL, NULL))
+		       ?: sqlite3_exec(db, details_schema, NULL, NULL, NULL)
+		       ?: read_events(db, loading);
 }
 
 /* Returns 0, -EBADMSG if the file is corrupt, or -EIO. */
@@ -88,8 +107,7 @@ static int load(const char *path, const struct loading *loading, sqlite3 **db, s
 
 	if (version > SCHEMA_VERSION)
 		error_format(err, "%s is from a newer release of weft", path);
-	else if (rc || (rc = version ? read_events(*db, loading)
-				     : sqlite3_exec(*db, schema, NULL, NULL, NULL)))
+	else if (rc || (rc = prepare_and_read(*db, version, loading)))
 		error_format(err, "cannot use %s: %s", path, sqlite3_errstr(rc));
 	else
 		return 0;
@@ -152,12 +170,25 @@ static int insert_event(sqlite3_stmt *insert, const struct history_event *event)
 	return sqlite3_reset(insert);
 }
 
+static int insert_details(sqlite3_stmt *insert, const struct history_event *event)
+{
+	if (!event->details && !event->subjects)
+		return SQLITE_OK;
+	bind_number(insert, 0, event->id);
+	bind_text(insert, DETAILS - DETAILS_ID, event->details);
+	bind_text(insert, SUBJECTS - DETAILS_ID, event->subjects);
+	bind_number(insert, IS_OF_PARTITIONS - DETAILS_ID, event->is_of_partitions);
+	sqlite3_step(insert);
+	return sqlite3_reset(insert);
+}
+
 int history_file_write(sqlite3 *db, struct history_event *const *events, size_t count,
 		       uint64_t first_id, struct error *err)
 {
-	char *begin = xasprintf("BEGIN IMMEDIATE; DELETE FROM events WHERE id < %lld",
-				(long long)first_id);
-	sqlite3_stmt *insert = NULL;
+	char *begin = xasprintf("BEGIN IMMEDIATE; DELETE FROM events WHERE id < %lld;"
+				"DELETE FROM details WHERE id < %lld",
+				(long long)first_id, (long long)first_id);
+	sqlite3_stmt *insert = NULL, *details = NULL;
 	int rc = sqlite3_exec(db, begin, NULL, NULL, NULL);
 
 	free(begin);
@@ -165,8 +196,12 @@ int history_file_write(sqlite3 *db, struct history_event *const *events, size_t 
 		rc = sqlite3_prepare_v2(
 			db, "REPLACE INTO events VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)", -1,
 			&insert, NULL);
+	if (rc == SQLITE_OK)
+		rc = sqlite3_prepare_v2(db, "REPLACE INTO details VALUES (?,?,?,?)", -1, &details,
+					NULL);
 	for (size_t i = 0; rc == SQLITE_OK && i < count; i++)
-		rc = insert_event(insert, events[i]);
+		rc = insert_event(insert, events[i]) ?: insert_details(details, events[i]);
+	sqlite3_finalize(details);
 	sqlite3_finalize(insert);
 	if (rc == SQLITE_OK)
 		rc = sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);

@@ -3,6 +3,7 @@ libweft_a_SOURCES += \
 	store/database.c store/database.h \
 	store/directory.c store/directory.h \
 	store/document.c store/document.h \
+	store/event_subjects.c store/event_subjects.h \
 	store/history.c store/history.h \
 	store/history_event.h \
 	store/history_file.c store/history_file.h \

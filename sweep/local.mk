@@ -7,6 +7,7 @@ libweft_a_SOURCES += \
 	sweep/full_sweep.c sweep/full_sweep.h \
 	sweep/histogram.h \
 	sweep/internal.h \
+	sweep/lid_changes.c sweep/lid_changes.h \
 	sweep/m_keys.c sweep/m_keys.h \
 	sweep/phases.c sweep/phases.h \
 	sweep/planner.c sweep/planner.h \

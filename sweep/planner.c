@@ -42,6 +42,7 @@ void planner_release(struct planner *planner)
 	fabric_destroy(planner->fabric);
 	free(planner->drains.list);
 	adaptive_release(&planner->adaptive);
+	lid_changes_release(&planner->lid_changes);
 }
 
 static void offload(struct planner *planner, void (*work)(struct sm_job *),
@@ -78,6 +79,7 @@ static void number(struct planner *planner, struct fabric *fabric)
 	struct survey *survey = planner->survey;
 	uint32_t unnumbered = lids_assign(fabric, planner->guid2lid, survey->config->lmc);
 
+	lid_changes_report(&planner->lid_changes, survey, fabric);
 	take_lids(survey, fabric);
 	if (unnumbered)
 		problems_raise(

@@ -9,6 +9,7 @@
 #include "fabric/guid2lid.h"
 #include "routing/router.h"
 #include "sweep/discover/adaptive_routing.h"
+#include "sweep/lid_changes.h"
 #include "sweep/program/program.h"
 
 /* Routes that were worked out in the background, from the plan and the tables that are in force. */
@@ -26,6 +27,7 @@ struct planner {
 	const struct drains *wanted_drains;
 	const char *chosen_engine;
 	struct adaptive_search adaptive;
+	struct lid_changes lid_changes;
 
 	/* The next routing run must not start from the plan in force. That run clears the flag. */
 	bool afresh;

@@ -109,13 +109,14 @@ static struct fabric *fabric_in_force(const struct planner *planner)
 
 static void apply_trial(struct drains *drains, const struct drain_trial *trial)
 {
-	uint32_t index = drains_index(drains, &trial->drain);
+	for (size_t i = 0; i < trial->drains.count; i++) {
+		const struct drain *drain = &trial->drains.list[i];
+		uint32_t index = drains_index(drains, drain);
 
-	if (trial->is_undrain && index != NO_INDEX) {
-		drains->list[index] = drains->list[--drains->count];
-	} else if (!trial->is_undrain && index == NO_INDEX) {
-		GROW(drains->list, drains->capacity, drains->count + 1);
-		drains->list[drains->count++] = trial->drain;
+		if (!trial->is_undrain)
+			drains_add(drains, drain);
+		else if (index != NO_INDEX)
+			drains->list[index] = drains->list[--drains->count];
 	}
 }
 

@@ -25,9 +25,9 @@ struct manager_info {
 	uint64_t keyless_us;
 };
 
-/* A drain or an undrain that is only worked out, to learn whether it would lose packets. */
+/* Drains or undrains that are only worked out, to learn whether they would lose packets. */
 struct drain_trial {
-	struct drain drain;
+	struct drains drains; /* Whoever makes the trial owns the list. */
 	bool is_undrain;
 	enum { TRIAL_PENDING, TRIAL_LOSSLESS, TRIAL_LOSSY, TRIAL_FAILED } verdict;
 	struct error failure; /* Why no routes were found. */

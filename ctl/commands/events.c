@@ -3,6 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "ctl/formats.h"
 #include "ctl/table.h"
 
 enum { POLL_US = 250000 };
@@ -28,6 +29,16 @@ static struct cell local_time(const json_t *event)
 	return cell_printf("%s%.4s", date, fraction);
 }
 
+static void print_lid_changes(FILE *out, const json_t *changes)
+{
+	const json_t *change;
+	size_t i;
+
+	json_array_foreach (changes, i, change)
+		fprintf(out, "; %s goes from LID %s to %s", format_place(change).text,
+			cell_at(change, "old_lid").text, cell_at(change, "new_lid").text);
+}
+
 /* The columns have fixed widths, so that rows that come later line up. */
 static void print_events(const struct invocation *invocation, const json_t *answer)
 {
@@ -41,6 +52,7 @@ static void print_events(const struct invocation *invocation, const json_t *answ
 			fprintf(invocation->out, "%-23s  %-11s  ", local_time(event).text,
 				cell_at(event, "kind").text);
 			text_print(invocation->out, field_text(event, "message"));
+			print_lid_changes(invocation->out, field(event, "changes"));
 		}
 		fputc('\n', invocation->out);
 	}

@@ -15,7 +15,8 @@
 
 /* The state of a `drain` or an `undrain`. */
 struct drain_call {
-	struct drain_trial trial; /* Also holds the drain itself. */
+	struct drain drain;
+	struct drain_trial trial;
 	/* Changes the record and starts the wait for the new routes. Returns true if it refused. */
 	bool (*make_change)(struct call *call);
 	/* The change has been routed once sweep_status.replans reaches this. */
@@ -103,7 +104,7 @@ static void answer(struct call *call, const char *key)
 	}
 	call->reply.head = reply_pack(
 		"{s:o, s:b, s:o}", key,
-		drain_item(&state_of(call)->trial.drain, manager_view(manager)->fabric), "lossless",
+		drain_item(&state_of(call)->drain, manager_view(manager)->fabric), "lossless",
 		manager_status(manager)->route_withdrawals == state_of(call)->route_withdrawals,
 		"drains", cmd_drain_list(manager));
 	call_warn_of_standbys(call);
@@ -177,7 +178,7 @@ static bool finish_drain(struct call *call)
 		return false;
 
 	const struct fabric *fabric = manager_view(manager)->fabric;
-	uint32_t port = drain_port(&state_of(call)->trial.drain, fabric);
+	uint32_t port = drain_port(&state_of(call)->drain, fabric);
 	struct error danger;
 
 	if (check_safe_to_pull(manager, port, &danger) < 0)
@@ -263,7 +264,7 @@ static bool add_drain(struct call *call)
 	struct manager *manager = call->host->manager;
 	struct record_drains *record_drains = manager_record_drains(manager);
 	const struct fabric *fabric = manager_view(manager)->fabric;
-	const struct drain *drain = &state_of(call)->trial.drain;
+	const struct drain *drain = &state_of(call)->drain;
 
 	if (drains_index(&record_drains->drains, drain) == NO_INDEX) {
 		if (refuse_drain(call, drain_port(drain, fabric)))
@@ -278,7 +279,7 @@ static bool add_drain(struct call *call)
 static bool remove_drain(struct call *call)
 {
 	struct record_drains *record_drains = manager_record_drains(call->host->manager);
-	const struct drain *drain = &state_of(call)->trial.drain;
+	const struct drain *drain = &state_of(call)->drain;
 	uint32_t index = drains_index(&record_drains->drains, drain);
 
 	if (index != NO_INDEX) {
@@ -335,11 +336,13 @@ static bool begin_trial(struct call *call)
 	return false;
 }
 
-static void begin_change(struct call *call, struct drain_trial trial, bool needs_trial,
+static void begin_change(struct call *call, struct drain drain, bool is_undrain, bool needs_trial,
 			 bool (*make_change)(struct call *call))
 {
-	call->state = xmemdup(&(struct drain_call){ trial, .make_change = make_change }, 1,
+	call->state = xmemdup(&(struct drain_call){ drain, .make_change = make_change }, 1,
 			      sizeof(struct drain_call));
+	state_of(call)->trial =
+		(struct drain_trial){ { &state_of(call)->drain, 1, 1 }, .is_undrain = is_undrain };
 	if (needs_trial)
 		call_wait(call, begin_trial);
 	else
@@ -368,8 +371,7 @@ void cmd_drain(struct call *call)
 				       fabric->ports[port].number,
 				       node_name(fabric, fabric->ports[port].node) };
 
-		begin_change(call, (struct drain_trial){ .drain = drain },
-			     is_new && !call_flag(call, "force"), add_drain);
+		begin_change(call, drain, false, is_new && !call_flag(call, "force"), add_drain);
 	}
 }
 
@@ -432,7 +434,6 @@ void cmd_undrain(struct call *call)
 		call_refuse_lookup(call, rc, &err);
 		return;
 	}
-	begin_change(call,
-		     (struct drain_trial){ record_drains->drains.list[index], .is_undrain = true },
-		     !call_flag(call, "force"), remove_drain);
+	begin_change(call, record_drains->drains.list[index], true, !call_flag(call, "force"),
+		     remove_drain);
 }

@@ -9,8 +9,11 @@
 #include "daemon/commands/handlers.h"
 #include "daemon/loop.h"
 #include "fabric/lookup.h"
+#include "fabric/names.h"
+#include "store/event_subjects.h"
 #include "store/history.h"
 #include "util/alloc.h"
+#include "util/name_pattern.h"
 #include "util/quantity.h"
 
 enum { MAX_NODES = 64, ANY_PORT = 0, MILLION = 1000000 };
@@ -18,6 +21,7 @@ enum { MAX_NODES = 64, ANY_PORT = 0, MILLION = 1000000 };
 struct wanted_node {
 	uint64_t guid;
 	unsigned port;
+	struct label name;
 };
 
 struct selection {
@@ -26,16 +30,19 @@ struct selection {
 	int64_t since_us;
 	struct wanted_node nodes[MAX_NODES]; /* If the list is empty, every event is selected. */
 	size_t node_count;
+	bool shows_partitions;
 };
+
+static bool is_node(const struct wanted_node *node, uint64_t guid, unsigned port)
+{
+	return node->guid == guid && (!node->port || !port || node->port == port);
+}
 
 static bool is_wanted(const struct selection *selection, uint64_t guid, unsigned port)
 {
-	for (size_t i = 0; i < selection->node_count; i++) {
-		const struct wanted_node *node = &selection->nodes[i];
-
-		if (node->guid == guid && (!node->port || !port || node->port == port))
+	for (size_t i = 0; i < selection->node_count; i++)
+		if (is_node(&selection->nodes[i], guid, port))
 			return true;
-	}
 	return false;
 }
 
@@ -48,13 +55,68 @@ static bool mentions(const struct selection *selection, const char *message)
 	return false;
 }
 
+/* Returns the wanted node that is this subject of an event, or NULL. */
+static const struct wanted_node *wanted_as(const struct selection *selection,
+					   const struct event_subject *subject)
+{
+	struct error err;
+
+	if (!subject->guid && name_pattern_check(subject->name, &err) < 0)
+		return NULL;
+	for (size_t i = 0; i < selection->node_count; i++) {
+		const struct wanted_node *node = &selection->nodes[i];
+
+		if (subject->guid ? is_node(node, subject->guid, subject->port)
+				  : name_pattern_matches(subject->name, node->name.text))
+			return node;
+	}
+	return NULL;
+}
+
+static bool has_wanted_subject(const struct selection *selection, const char *subjects)
+{
+	struct event_subject subject;
+
+	while (event_subjects_next(&subjects, &subject))
+		if (wanted_as(selection, &subject))
+			return true;
+	return false;
+}
+
+static bool is_shown(const struct selection *selection, const struct history_event *event)
+{
+	return event && (selection->shows_partitions || !event->is_of_partitions);
+}
+
 static bool is_selected(const struct selection *selection, const struct history_event *event)
 {
-	if (event->time_us < selection->since_us)
+	if (!is_shown(selection, event) || event->time_us < selection->since_us)
 		return false;
 	return !selection->node_count || is_wanted(selection, event->from.guid, event->from.port) ||
 	       is_wanted(selection, event->to.guid, event->to.port) ||
-	       (event->problem && mentions(selection, event->message));
+	       (event->problem && mentions(selection, event->message)) ||
+	       has_wanted_subject(selection, event->subjects);
+}
+
+/* An event that sums up many changes of LID gives those of the wanted nodes. */
+static void add_lid_changes(json_t *item, const struct selection *selection, const char *subjects)
+{
+	struct event_subject subject;
+
+	while (selection->node_count && event_subjects_next(&subjects, &subject)) {
+		const struct wanted_node *node =
+			subject.old_lid ? wanted_as(selection, &subject) : NULL;
+
+		if (!node)
+			continue;
+		if (!json_object_get(item, "changes"))
+			json_object_set_new(item, "changes", json_array());
+		json_array_append_new(
+			json_object_get(item, "changes"),
+			reply_pack("{s:o, s:o, s:i, s:i, s:i}", "name", reply_text(node->name.text),
+				   "guid", reply_guid(node->guid), "port", subject.port, "old_lid",
+				   subject.old_lid, "new_lid", subject.new_lid));
+	}
 }
 
 static json_t *time_json(int64_t time_us)
@@ -82,7 +144,7 @@ static json_t *event_item(const struct reply *reply, uint32_t index)
 	const struct history_event *event =
 		history_get(selection->history, selection->first_id + index);
 
-	if (!event || !is_selected(selection, event))
+	if (!is_selected(selection, event))
 		return NULL;
 
 	json_t *item = reply_pack("{s:I, s:o, s:o, s:o}", "id", (json_int_t)event->id, "time",
@@ -97,17 +159,24 @@ static json_t *event_item(const struct reply *reply, uint32_t index)
 		json_object_update_new(item,
 				       reply_pack("{s:I, s:I}", "blocks", (json_int_t)event->blocks,
 						  "took_us", (json_int_t)event->took_us));
+	if (event->details)
+		json_object_update_missing_new(item, json_loads(event->details, 0, NULL));
+	add_lid_changes(item, selection, event->subjects);
 	return item;
 }
 
 /* Adds a node to the selection. Returns false if the selection is full. */
-static bool want(struct selection *selection, uint64_t guid, unsigned port)
+static bool want(struct selection *selection, uint64_t guid, unsigned port, const char *name)
 {
 	if (is_wanted(selection, guid, port))
 		return true;
 	if (selection->node_count == MAX_NODES)
 		return false;
-	selection->nodes[selection->node_count++] = (struct wanted_node){ guid, port };
+
+	struct wanted_node *node = &selection->nodes[selection->node_count++];
+
+	*node = (struct wanted_node){ guid, .port = port };
+	snprintf(node->name.text, sizeof(node->name.text), "%s", name);
 	return true;
 }
 
@@ -118,6 +187,16 @@ static bool is_called(const struct history_end *end, const char *name, size_t le
 		return end->guid == guid || end->port_guid == guid;
 	return end->guid && !strncasecmp(end->name, name, length) &&
 	       (!end->name[length] || end->name[length] == ' ');
+}
+
+static bool has_subject(const char *subjects, uint64_t guid)
+{
+	struct event_subject subject;
+
+	while (event_subjects_next(&subjects, &subject))
+		if (subject.guid == guid)
+			return true;
+	return false;
 }
 
 /*
@@ -137,10 +216,13 @@ static bool want_from_history(struct selection *selection, const char *name, siz
 	for (uint64_t id = history_first_id(history); id <= history_last_id(history); id++) {
 		const struct history_event *event = history_get(history, id);
 
-		if (event && is_called(&event->from, name, length, guid))
-			fits &= want(selection, event->from.guid, port);
-		if (event && is_called(&event->to, name, length, guid))
-			fits &= want(selection, event->to.guid, port);
+		if (is_shown(selection, event) && is_called(&event->from, name, length, guid))
+			fits &= want(selection, event->from.guid, port, event->from.name);
+		if (is_shown(selection, event) && is_called(&event->to, name, length, guid))
+			fits &= want(selection, event->to.guid, port, event->to.name);
+		/* A partition's member need never have been on the fabric. */
+		if (is_shown(selection, event) && guid && has_subject(event->subjects, guid))
+			fits &= want(selection, guid, port, "");
 	}
 	return fits;
 }
@@ -157,7 +239,8 @@ static int select_nodes(struct selection *selection, const struct fabric *fabric
 	for (int i = 0; i < count; i++)
 		fits &= want(selection, fabric->nodes[places[i].node].guid,
 			     places[i].port == NO_INDEX ? ANY_PORT
-							: fabric->ports[places[i].port].number);
+							: fabric->ports[places[i].port].number,
+			     node_name(fabric, places[i].node).text);
 	free(places);
 	if (count <= 0)
 		fits = want_from_history(selection, name, strlen(name), ANY_PORT);
@@ -182,7 +265,8 @@ void cmd_events(struct call *call)
 		return;
 	}
 
-	struct selection selection = { history, history_first_id(history), .since_us = INT64_MIN };
+	struct selection selection = { history, history_first_id(history), .since_us = INT64_MIN,
+				       .shows_partitions = call->shows_more };
 	int rc = node ? select_nodes(&selection, manager_view(call->host->manager)->fabric, node,
 				     &err)
 		      : 0;

@@ -33,18 +33,26 @@ void call_start(struct call *call, const struct caller *caller, const struct com
 
 	enum error_code code = arguments_check(command, args, &call->args, &err);
 
-	if (code)
+	if (code) {
 		reply_refuse(&call->reply, code, "%s", err.text);
-	else
-		handler_of(call)->run(call);
+		return;
+	}
+	if (command_is_audited(command) && !json_is_true(json_object_get(call->args, "dry-run")))
+		call->audit = (struct audit_request){ command, caller->who ?: "unknown",
+						      json_deep_copy(args) ?: json_object() };
+	handler_of(call)->run(call);
 }
 
 void call_end(struct call *call)
 {
+	if (call->audit.given)
+		audit_trail_add(call->host, &call->audit, &call->reply);
 	if (call->cancel)
 		call->cancel(call);
 	free(call->state);
 	json_decref(call->args);
+	json_decref(call->audit.given);
+	call->audit.given = NULL;
 	call->finish = NULL;
 	call->cancel = NULL;
 	call->state = NULL;

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "daemon/control/audit_trail.h"
 #include "daemon/control/control_host.h"
 #include "daemon/control/reply.h"
 #include "daemon/protocol/command_table.h"
@@ -15,6 +16,8 @@
 struct caller {
 	unsigned permissions; /* A set of enum permission. */
 	const char *who_may; /* Goes into the error "permission denied: only ... may run". */
+	/* For the audit trail: a user's name, or a token's. It must outlast the call. */
+	const char *who;
 };
 
 /* The carrier sets `host`, and zeroes the rest. */
@@ -22,6 +25,7 @@ struct call {
 	struct control_host *host;
 	const struct command_spec *command; /* NULL if the request named no command. */
 	json_t *args; /* From arguments_check(). Handlers read it with call_text() and the like. */
+	struct audit_request audit; /* Its `given` is NULL unless the call is to be audited. */
 	bool shows_more; /* The caller holds the command's `shows_more_with` permission. */
 	struct reply reply;
 
@@ -50,7 +54,10 @@ struct command_handler {
 /* Fills in the reply, or sets finish(). `args` is an object of named arguments, or NULL. */
 void call_start(struct call *call, const struct caller *caller, const struct command_spec *command,
 		const json_t *args);
-/* Ends the call, whether or not finish() has returned true. The reply stays for the carrier. */
+/*
+ * Ends the call, whether or not finish() has returned true, and enters a change in the audit trail.
+ * The reply stays for the carrier.
+ */
 void call_end(struct call *call);
 
 /* For handlers: the arguments, by their declared names. They are valid until the call ends. */

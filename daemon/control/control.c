@@ -8,6 +8,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <poll.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
@@ -45,6 +46,7 @@ struct control {
 	struct listener listener;
 	struct event *accept, *accept_again;
 	struct client_list all;
+	char *own_user;
 };
 
 static void proceed(struct client *client);
@@ -236,7 +238,10 @@ static void admit(struct control *control, int fd, uid_t uid)
 	client->queued = (struct queued_call){
 		&carrier,
 		{ is_privileged(uid) ? PERMISSIONS_ALL : PERMISSION_READ,
-		  "root or the daemon's user" },
+		  "root or the daemon's user",
+		  !uid		       ? "root"
+		  : is_privileged(uid) ? control->own_user
+				       : NULL },
 		.output = evbuffer_new(),
 	};
 	assert(client->queued.output);
@@ -292,6 +297,17 @@ static void on_accept_again(evutil_socket_t fd, short what, void *arg)
 	event_add(control->accept, NULL);
 }
 
+/*
+ * Only root and the daemon's user can change anything, so the audit trail needs no other name. It
+ * is looked up once, because a directory service could stall the loop.
+ */
+static char *own_user_name(void)
+{
+	const struct passwd *user = getpwuid(geteuid());
+
+	return user ? xstrdup(user->pw_name) : xasprintf("uid %u", geteuid());
+}
+
 struct control *control_open(struct event_base *base, struct call_queue *calls, const char *path,
 			     struct error *err)
 {
@@ -303,6 +319,7 @@ struct control *control_open(struct event_base *base, struct call_queue *calls, 
 	}
 	control->base = base;
 	control->calls = calls;
+	control->own_user = own_user_name();
 	TAILQ_INIT(&control->all);
 	control->accept = loop_watch(base, control->listener.fd, EV_READ, on_connection, control);
 	control->accept_again = loop_timer(base, on_accept_again, control);
@@ -320,5 +337,6 @@ void control_close(struct control *control)
 	loop_free(control->accept_again);
 	loop_free(control->accept);
 	listener_close(&control->listener);
+	free(control->own_user);
 	free(control);
 }

@@ -31,10 +31,11 @@ struct control_host {
 	const struct command_handler *handlers; /* Ends with an entry whose command is NULL. */
 	struct partition_mgr *partition_mgr; /* Belongs to the manager. */
 	/*
-	 * These two belong to weftd and not to the manager, since they use the time of day. Each
+	 * These three belong to weftd and not to the manager, since they use the time of day. Each
 	 * may be NULL.
 	 */
 	struct history *history;
+	struct event_log *event_log;
 	struct trace *trace;
 	uint64_t reloads_ended;
 	struct error reload_refusal; /* Why the last reload was refused; empty if it succeeded. */

@@ -19,7 +19,7 @@ static bool has_options(const struct command_spec *command)
 	for (const struct argument_spec *argument = command->arguments; argument->name; argument++)
 		if (argument->is_option)
 			return true;
-	return false;
+	return command_is_audited(command);
 }
 
 /*

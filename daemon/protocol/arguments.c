@@ -30,13 +30,14 @@ static json_t *read_value(const struct argument_spec *argument, const json_t *va
 {
 	const char *text = json_string_value(value) ?: "";
 	json_int_t number = json_is_integer(value) ? json_integer_value(value) : -1;
+	size_t max_bytes = argument->max ?: ARGUMENT_MAX_BYTES;
 	uint64_t seconds;
 	uint16_t pkey;
 
 	switch (argument->type) {
 	case ARGUMENT_TEXT:
-		error_format(expected, "text of 1 to %d bytes", ARGUMENT_MAX_BYTES);
-		return *text && strlen(text) <= ARGUMENT_MAX_BYTES ? json_deep_copy(value) : NULL;
+		error_format(expected, "text of 1 to %zu bytes", max_bytes);
+		return *text && strlen(text) <= max_bytes ? json_deep_copy(value) : NULL;
 	case ARGUMENT_FLAG:
 		error_format(expected, "true or false");
 		return json_is_boolean(value) ? json_boolean(json_is_true(value)) : NULL;

@@ -18,13 +18,18 @@ static const char *const log_levels[] = { "error", "warning", "info", "debug", N
 	{                                                               \
 		(key), ARGUMENT_FLAG, .help = (line), .is_option = true \
 	}
-#define MEMBERS(required, line)                                          \
-	TEXT(.name = "members", .placeholder = "MEMBER", .help = (line), \
-	     .is_required = (required), .max_count = MAX_MEMBERS_PER_REQUEST)
+#define MEMBERS(required, line)                                               \
+	TEXT(.name = "members", .placeholder = "MEMBER", .help = (line),      \
+	     .is_required = (required), .max_count = MAX_MEMBERS_PER_REQUEST, \
+	     .names = NAMES_MEMBERS)
+/* The nodes that a command changes. */
+#define CHANGED(key, word, line, ...)                                                    \
+	TEXT(.name = (key), .placeholder = (word), .help = (line), .names = NAMES_NODES, \
+	     __VA_ARGS__)
 
 #define PARTITION_NAME REQUIRED("name", "NAME", "the partition")
 #define NEW_MEMBER "a GUID, all or gpu[1-8]; limited unless =full follows"
-#define LINK_END REQUIRED("port", "NODE:PORT", "either end of the link")
+#define LINK_END CHANGED("port", "NODE:PORT", "either end of the link", .is_required = true)
 #define FORCE_CUT FLAG("force", "even if it is the manager's only path to a switch")
 #define FORCE_LOSS FLAG("force", "even if packets are lost while the tables are rewritten")
 
@@ -36,6 +41,15 @@ enum {
 	OF_ADMIN_SET = OF_LOOKUP | ERROR_NOT_MASTER | ERROR_CONFLICT | ERROR_FAILED | ERROR_TIMEOUT,
 	OF_PARTITION_EDIT = ERROR_USAGE | ERROR_NOT_FOUND | ERROR_LIMIT | OF_STATE |
 			    ERROR_CONFLICT | ERROR_FAILED | ERROR_TIMEOUT,
+};
+
+const struct argument_spec audit_arguments[] = {
+	TEXT(.name = "reason", .placeholder = "TEXT", .help = "why, for the audit trail",
+	     .is_option = true, .max = MAX_REASON_BYTES),
+	TEXT(.name = "on-behalf-of", .placeholder = "NAME",
+	     .help = "who wants this; by default, whoever ran sudo or su", .is_option = true,
+	     .max = MAX_PERSON_BYTES),
+	{ 0 },
 };
 
 const struct command_spec command_table[] = {
@@ -69,11 +83,12 @@ const struct command_spec command_table[] = {
 				  "show these ports, with errors or not") } },
 	{ "counters clear", "start the totals again from 0", .permission = PERMISSION_ADMIN,
 	  .errors = ERROR_NOT_FOUND,
-	  .arguments = { OPTIONAL("node", "NODE[:PORT]",
-				  "only the totals of this node or port") } },
+	  .arguments = { CHANGED("node", "NODE[:PORT]", "only the totals of this node or port",
+				 .is_required = false) } },
 	{ "top", "the links with most errors, traffic and waiting", .permission = PERMISSION_READ },
-	{ "events", "what has happened: links, switches, problems and repairs",
-	  .permission = PERMISSION_READ, .errors = OF_LOOKUP | ERROR_NOT_READY,
+	{ "events", "what has happened: links, switches, problems, repairs and changes",
+	  .permission = PERMISSION_READ, .shows_more_with = PERMISSION_PARTITIONS,
+	  .errors = OF_LOOKUP | ERROR_NOT_READY,
 	  .arguments = { { "since", ARGUMENT_DURATION, "TIME", "only the last 90s, 15m, 1h or 7d",
 			   .is_option = true },
 			 { "node", ARGUMENT_TEXT, "NODE[:PORT]",
@@ -85,10 +100,12 @@ const struct command_spec command_table[] = {
 	{ "drains", "list what is drained", .short_form = "drain", .permission = PERMISSION_READ },
 	{ "drain", "move traffic off a switch or cable", .permission = PERMISSION_ADMIN,
 	  .errors = OF_DRAIN | ERROR_INVALID | ERROR_LIMIT,
-	  .arguments = { REQUIRED("node", "NODE[:PORT]", "a switch, or either end of a cable"),
+	  .arguments = { CHANGED("node", "NODE[:PORT]", "a switch, or either end of a cable",
+				 .is_required = true),
 			 FORCE_LOSS } },
 	{ "undrain", "let traffic back", .permission = PERMISSION_ADMIN, .errors = OF_DRAIN,
-	  .arguments = { REQUIRED("node", "NODE[:PORT]", "what was drained"), FORCE_LOSS } },
+	  .arguments = { CHANGED("node", "NODE[:PORT]", "what was drained", .is_required = true),
+			 FORCE_LOSS } },
 	{ "port disable", "take a link down, at its switch", .permission = PERMISSION_ADMIN,
 	  .errors = OF_ADMIN_SET | ERROR_UNSAFE, .arguments = { LINK_END, FORCE_CUT } },
 	{ "port enable", "let a disabled link come up", .permission = PERMISSION_ADMIN,
@@ -98,13 +115,14 @@ const struct command_spec command_table[] = {
 	  .errors = OF_ADMIN_SET | ERROR_UNSAFE, .arguments = { LINK_END, FORCE_CUT } },
 	{ "led on", "light a node's LED, to find it in the rack", .permission = PERMISSION_ADMIN,
 	  .errors = OF_ADMIN_SET,
-	  .arguments = { REQUIRED("node", "NODE", "a switch or an adapter") } },
+	  .arguments = { CHANGED("node", "NODE", "a switch or an adapter", .is_required = true) } },
 	{ "led off", "put a node's LED out", .permission = PERMISSION_ADMIN, .errors = OF_ADMIN_SET,
-	  .arguments = { REQUIRED("node", "NODE", "a switch or an adapter") } },
+	  .arguments = { CHANGED("node", "NODE", "a switch or an adapter", .is_required = true) } },
 	{ "sweep", "reread the whole fabric, and wait until that is done",
-	  .permission = PERMISSION_ADMIN, .errors = OF_STATE | ERROR_TIMEOUT },
+	  .permission = PERMISSION_ADMIN, .only_reads = true, .errors = OF_STATE | ERROR_TIMEOUT },
 	{ "verify", "read the switches' tables back, and check and measure them",
-	  .permission = PERMISSION_ADMIN, .errors = OF_STATE | ERROR_FAILED | ERROR_TIMEOUT },
+	  .permission = PERMISSION_ADMIN, .only_reads = true,
+	  .errors = OF_STATE | ERROR_FAILED | ERROR_TIMEOUT },
 	{ "rebalance", "solve the routes anew, and wait until they are written",
 	  .permission = PERMISSION_ADMIN, .errors = OF_STATE | ERROR_TIMEOUT },
 	{ "handover", "give the subnet to a standby, and yield until resume",
@@ -118,10 +136,11 @@ const struct command_spec command_table[] = {
 	{ "forget", "stop waiting for a manager that is gone for good",
 	  .permission = PERMISSION_ADMIN,
 	  .errors = OF_LOOKUP | ERROR_NOT_MASTER | ERROR_CONFLICT | ERROR_TIMEOUT,
-	  .arguments = { REQUIRED("manager", "MANAGER", "its name, or its port's GUID") } },
+	  .arguments = { CHANGED("manager", "MANAGER", "its name, or its port's GUID",
+				 .is_required = true) } },
 
 	{ "partition list", "list the partitions", .short_form = "partition",
-	  .permission = PERMISSION_PARTITIONS, .errors = ERROR_NOT_FOUND,
+	  .permission = PERMISSION_PARTITIONS, .only_reads = true, .errors = ERROR_NOT_FOUND,
 	  .arguments = { OPTIONAL("name", "NAME", "only this one, with all its members") } },
 	{ "partition create", "make a partition", .permission = PERMISSION_PARTITIONS,
 	  .errors = OF_PARTITION_EDIT,
@@ -145,7 +164,8 @@ const struct command_spec command_table[] = {
 	{ "partition drop-kept", "drop the partitions that no file defines any more",
 	  .permission = PERMISSION_PARTITIONS, .errors = OF_PARTITION_EDIT },
 
-	{ "config", "the settings in force, without keys", .permission = PERMISSION_ADMIN },
+	{ "config", "the settings in force, without keys", .permission = PERMISSION_ADMIN,
+	  .only_reads = true },
 	{ "log-level show", "show the level of the daemon's log", .short_form = "log-level",
 	  .permission = PERMISSION_READ },
 	{ "log-level", "set the log's level, until the next reload", .permission = PERMISSION_ADMIN,
@@ -154,15 +174,15 @@ const struct command_spec command_table[] = {
 
 	/* The remaining commands only supply data, from which weftctl writes its files. */
 	{ "backup", "the administrator's record and the LIDs, as the text of a backup",
-	  .permission = PERMISSION_ADMIN },
+	  .permission = PERMISSION_ADMIN, .only_reads = true },
 	{ "capture", "the fabric, as the text of an ibnetdiscover file",
 	  .permission = PERMISSION_READ, .errors = OF_STATE },
 	{ "opensm", "the files that OpenSM and ibdmchk read, which hold the M_Key",
-	  .permission = PERMISSION_ADMIN, .errors = OF_STATE | ERROR_TIMEOUT },
+	  .permission = PERMISSION_ADMIN, .only_reads = true, .errors = OF_STATE | ERROR_TIMEOUT },
 	{ "report", "every node and cable, with routes and counters", .permission = PERMISSION_READ,
 	  .errors = ERROR_TIMEOUT },
 	{ "trace", "the latest MADs, with keys blanked", .permission = PERMISSION_ADMIN,
-	  .errors = ERROR_NOT_READY,
+	  .only_reads = true, .errors = ERROR_NOT_READY,
 	  .arguments = { { "from", ARGUMENT_NUMBER, "NUMBER", "the \"next\" of the previous answer",
 			   .max = INT64_MAX } } },
 	{ 0 },
@@ -176,12 +196,19 @@ const struct command_spec *command_find(const char *name)
 	return NULL;
 }
 
-const struct argument_spec *command_argument(const struct command_spec *command, const char *name)
+static const struct argument_spec *find_argument(const struct argument_spec *list, const char *name)
 {
-	for (const struct argument_spec *argument = command->arguments; argument->name; argument++)
+	for (const struct argument_spec *argument = list; argument->name; argument++)
 		if (!strcmp(argument->name, name))
 			return argument;
 	return NULL;
+}
+
+const struct argument_spec *command_argument(const struct command_spec *command, const char *name)
+{
+	return find_argument(command->arguments, name)
+		       ?: command_is_audited(command) ? find_argument(audit_arguments, name)
+						      : NULL;
 }
 
 unsigned command_errors(const struct command_spec *command)

@@ -22,7 +22,7 @@ enum permission {
 
 /* Each comment gives the form in a JSON request, and what the handler gets if that differs. */
 enum argument_type {
-	ARGUMENT_TEXT, /* A string of 1 to ARGUMENT_MAX_BYTES. */
+	ARGUMENT_TEXT, /* A string of 1 to `max` bytes, or else to ARGUMENT_MAX_BYTES. */
 	ARGUMENT_FLAG, /* true or false. */
 	ARGUMENT_NUMBER, /* An integer from 0 to `max`. */
 	ARGUMENT_DURATION, /* A string such as "15m"; the handler gets seconds. */
@@ -30,7 +30,12 @@ enum argument_type {
 	ARGUMENT_PKEY, /* A string such as "0x8010"; the handler gets the P_Key's low 15 bits. */
 };
 
+/* What a text names. The audit trail lists those nodes, so that `events --node` finds the change.
+ */
+enum argument_names { NAMES_NOTHING, NAMES_NODES, NAMES_MEMBERS };
+
 enum { ARGUMENT_MAX_BYTES = 4096, COMMAND_MAX_ARGUMENTS = 7 };
+enum { MAX_REASON_BYTES = 400, MAX_PERSON_BYTES = 64 }; /* For --reason and --on-behalf-of. */
 
 struct argument_spec {
 	const char *name; /* The key in a request's "args", and the option's name after "--". */
@@ -42,6 +47,7 @@ struct argument_spec {
 	uint32_t max_count; /* If this is not 0, the argument is a list of up to so many values. */
 	int64_t max;
 	const char *const *choices; /* Ends in NULL. */
+	enum argument_names names;
 };
 
 struct command_spec {
@@ -53,6 +59,11 @@ struct command_spec {
 	 */
 	const char *short_form;
 	enum permission permission;
+	/*
+	 * The command needs more than PERMISSION_READ, and yet decides nothing. Every other such
+	 * command goes into the audit trail, unless it is given the flag "dry-run".
+	 */
+	bool only_reads;
 	/* The answer shows more to a caller who also holds this permission. 0 if it never does. */
 	enum permission shows_more_with;
 	/*
@@ -66,6 +77,14 @@ struct command_spec {
 
 /* Ends in a row with no name. */
 extern const struct command_spec command_table[];
+
+/* The options that every audited command takes besides its own. Ends in one with no name. */
+extern const struct argument_spec audit_arguments[];
+
+static inline bool command_is_audited(const struct command_spec *command)
+{
+	return command->permission != PERMISSION_READ && !command->only_reads;
+}
 
 /* These two return NULL if there is no such command or argument. */
 const struct command_spec *command_find(const char *name);

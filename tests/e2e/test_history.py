@@ -1,7 +1,11 @@
 """The history, and what goes into a bug report."""
 import json
+import os
+import pwd
+import signal
 import subprocess
 import unittest
+from unittest import mock
 
 from emulator import Emulator
 from rig import BUILD, Daemon, end, wait_for
@@ -11,6 +15,11 @@ TRAPS_ONLY = "sweep_interval_s: 3600\n"
 HOSTILE = '<script>"\n{}\x1b[31m\udcff'
 KEYS = {"m_key": "a1a2a3a4a5a6a7a8", "sm_key": "b1b2b3b4b5b6b7b8", "sa_key": "c1c2c3c4c5c6c7c8"}
 WITH_KEYS = "".join(f"{name}: 0x{key}\n" for name, key in KEYS.items())
+
+
+def lids(daemon):
+    return {node["name"]: node["end_ports"][0]["lid"]
+            for node in daemon.ask("nodes")["nodes"]}
 
 
 class History(unittest.TestCase):
@@ -79,6 +88,92 @@ class History(unittest.TestCase):
             refusal = self.daemon.ctl("--json", "events", option, value)
             self.assertEqual(refusal.returncode, status)
             self.assertIn(value, json.loads(refusal.stdout)["error"])
+
+    def test_the_audit_trail(self):
+        self.start()
+        me = pwd.getpwuid(os.geteuid()).pw_name
+        ask = self.daemon.ask
+        with mock.patch.dict(os.environ, SUDO_USER="alice"):
+            subprocess.run([BUILD / "weftctl", "--socket", self.daemon.socket, "drain", "leaf0:3",
+                            "--reason", "ticket 7\n\x1b[2J"], check=True, capture_output=True)
+        drain, = self.events("admin")
+        self.assertEqual(drain["message"],
+                         f"alice (as {me}): drain leaf0:3; reason: ticket 7\\x0a\\x1b[2J")
+        self.assertEqual([drain[key] for key in ("who", "on_behalf_of", "command", "outcome")],
+                         [me, "alice", "drain", "done"])
+        for name, found in (("leaf0", [drain]), ("spine0", [drain]), ("leaf0:4", [])):
+            self.assertEqual(self.events("admin", "--node", name), found)
+
+        for words in (["sweep"], ["reload", "--dry-run"], ["partition", "list"], ["config"]):
+            ask(*words)
+        self.assertEqual(self.daemon.ctl("resume", "--reason", "x" * 401).returncode, 2)
+        self.assertEqual(self.daemon.ctl("status", "--reason", "x").returncode, 2)
+        self.assertEqual(self.events("admin"), [drain])
+
+        ask("log-level", "error")
+        host = ask("nodes", "h00003")["nodes"][0]["guid"]
+        ask("partition", "add", "Default", "all=limited")
+        ask("partition", "create", "red", "0x10", f"{host}=full", "0x1234", "--on-behalf-of", "bob")
+        self.assertEqual(self.daemon.ctl("handover").returncode, 1)
+        self.daemon.process.send_signal(signal.SIGHUP)
+        self.await_event("reload")
+        trail = self.events("admin")
+        self.assertEqual([(event["command"], event["outcome"]) for event in trail[1:]],
+                         [("log-level", "done"), ("partition add", "done"),
+                          ("partition create", "done"), ("handover", "error"),
+                          ("reload", "unconfirmed")])
+        self.assertEqual(trail[3]["arguments"]["members"], [f"{host}=full", "0x1234"])
+        self.assertEqual(trail[-1]["who"], "SIGHUP")
+        for event in trail:
+            self.assertIn(f"audit: {event['message']}\n", self.daemon.log())
+
+        self.daemon.stop()
+        self.daemon = Daemon(self.sim, host="h00000")
+        self.daemon.wait_until_up()
+        self.assertEqual(self.events("admin"), trail)
+        for name in ("h00003", "0x1234"):
+            self.assertEqual(self.events("admin", "--node", name), [trail[3]])
+
+    def test_lids_that_change_when_subnets_are_joined(self):
+        self.sim = Emulator(self, "tree:3,2,1", "--hosts", "--training", "5ms")
+        self.sim.ask("unlink", "spine0")
+        self.daemon = Daemon(self.sim, "--priority", "5", host="h00000")
+        other = Daemon(self.sim, host="h00003")
+        for daemon in (self.daemon, other):
+            daemon.wait_until_up()
+        before = lids(other)
+        self.sim.ask("relink", "spine0")
+        other.wait_for_status(state="standby")
+        self.daemon.wait_until_up(links=8)
+        self.daemon.ask("sweep")
+        after = lids(self.daemon)
+        moved = [(name, lid, after[name]) for name, lid in before.items() if after[name] != lid]
+        self.assertTrue(moved)
+        events = self.events("lid-change")
+        self.assertCountEqual([(event["from"]["name"], event["old_lid"], event["new_lid"])
+                               for event in events], moved)
+        for event in events:
+            self.assertIn("subnets are joined", event["cause"])
+            self.assertIn(event["message"], self.daemon.log())
+
+    def test_many_lids_that_change_are_summed_up(self):
+        self.sim = Emulator(self, "tree:12,4,2", "--training", "0")
+        self.daemon = Daemon(self.sim, host="h00000")
+        self.daemon.wait_until_up()
+        before = lids(self.daemon)
+        self.assertEqual(self.events("lid-change"), [])
+        self.daemon.stop()
+        self.daemon = Daemon(self.sim, host="h00000", config="lmc: 2\n")
+        self.daemon.wait_until_up()
+        after = lids(self.daemon)
+        moved = [name for name in before if before[name] != after[name]]
+        summary, = self.events("lid-change")
+        self.assertEqual(summary["ports"], len(moved))
+        self.assertIn("lmc", summary["cause"])
+        self.assertEqual(self.daemon.log().count("goes from LID"), 20)
+        name = moved[-1]
+        self.assertIn(f"goes from LID {before[name]} to {after[name]}\n",
+                      self.daemon.ctl("events", "--node", name).stdout)
 
     def test_a_file_that_cannot_be_used(self):
         self.start()

@@ -105,7 +105,8 @@ static void ask(struct desk *desk, struct input line, unsigned permissions)
 	uint64_t deadline_ns = testbed_now(desk->testbed) + SIM_S(PATIENCE_S);
 	char *exact = xmemdup(line.data, line.size, 1);
 
-	request_line_start(&call, &(struct caller){ permissions, "root" }, exact, line.size);
+	request_line_start(&call, &(struct caller){ permissions, "root", "root" }, exact,
+			   line.size);
 	free(exact);
 	while (call.finish && !call.finish(&call)) {
 		if (testbed_now(desk->testbed) > deadline_ns)

@@ -53,11 +53,13 @@ static bool is_lossless(struct testbed *testbed, struct drain change, bool is_un
 {
 	/* Static, because the sweep still holds it if an assertion fails. */
 	static struct drain_trial trial;
+	static struct drain tried;
 	struct drains before = { 0 };
 	struct plan *plan = plan_get(manager_view(testbed->harness->manager)->plan);
 	uint64_t sets = testbed_sets(testbed);
 
-	trial = (struct drain_trial){ change, .is_undrain = is_undrain };
+	tried = change;
+	trial = (struct drain_trial){ { &tried, 1, 1 }, .is_undrain = is_undrain };
 	drains_copy(&before, &drain_items_of(testbed)->drains);
 	assert_true(sweep_try_drain(manager_sweep(testbed->harness->manager), &trial));
 	sm_harness_wake(testbed->harness);

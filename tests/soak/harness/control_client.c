@@ -88,7 +88,7 @@ struct client *client_send(struct testbed *testbed, const char *words)
 		.call = { .host = &client->host },
 		.poll = { poll_call },
 	};
-	request_line_start(&client->call, &(struct caller){ PERMISSIONS_ALL, "root" }, line,
+	request_line_start(&client->call, &(struct caller){ PERMISSIONS_ALL, "root", "root" }, line,
 			   strlen(line));
 	free(line);
 	poll_call(&client->poll);

@@ -390,7 +390,8 @@ json_t *rig_call(unsigned permissions, const char *request)
 	struct evbuffer *out = evbuffer_new();
 	char *line = with_double_quotes(request);
 
-	request_line_start(&call, &(struct caller){ permissions, "root" }, line, strlen(line));
+	request_line_start(&call, &(struct caller){ permissions, "root", "root" }, line,
+			   strlen(line));
 	assert_true(!call.finish || call.finish(&call));
 	call_end(&call);
 	while (!reply_write_piece(&call.reply, out))

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "daemon/commands/handlers.h"
+#include "daemon/event_log.h"
 #include "daemon/protocol/arguments.h"
 #include "tests/unit/daemon/control_rig.h"
 #include "tests/unit/joins.h"
@@ -537,6 +538,52 @@ static void test_codes_tell_causes_apart(void **state)
 	assert_code(rig_ask("routes", NULL), "not-master");
 }
 
+static size_t count_events(unsigned permissions, const char *node)
+{
+	char *request = xasprintf("{'command': 'events', 'args': {'node': '%s'}}", node);
+	json_t *answer = rig_call(permissions, request);
+	size_t count = json_array_size(json_object_get(answer, "events"));
+
+	json_decref(answer);
+	free(request);
+	return count;
+}
+
+static int64_t noon(void)
+{
+	return 1;
+}
+
+static void test_the_audit_trail_has_no_rate_limit_and_hides_partitions(void **state)
+{
+	rig.host.history = history_open("", HISTORY_EVENTS);
+	rig.host.event_log = event_log_create(rig.host.history, noon);
+	for (int i = 0; i <= EVENT_LOG_BURST; i++)
+		event_log_note(rig.host.event_log, "state", "a storm");
+	for (int i = 0; i <= EVENT_LOG_SUBJECT_BURST; i++)
+		json_decref(rig_call(PERMISSIONS_ALL,
+				     "{'command': 'counters', 'args': ['clear', 'leaf1']}"));
+	json_decref(
+		rig_call(PERMISSION_READ, "{'command': 'counters', 'args': ['clear', 'leaf1']}"));
+	assert_int_equal(count_events(PERMISSION_READ, "leaf1"), EVENT_LOG_SUBJECT_BURST + 1);
+
+	json_decref(rig_call(PERMISSIONS_ALL,
+			     "{'command': 'partition', 'args': ['add', 'red', '0x10003']}"));
+	assert_int_equal(count_events(PERMISSIONS_ALL, "host1"), 1);
+	assert_int_equal(count_events(PERMISSION_READ, "host1"), 0);
+
+	/* An event keeps the hostlist of so many nodes, and not their GUIDs. */
+	rig_publish(400);
+	json_decref(
+		rig_call(PERMISSIONS_ALL,
+			 "{'command': 'counters', 'args': ['clear', 'leaf7,host[2-9,20-700]']}"));
+	assert_int_equal(count_events(PERMISSION_READ, "host700"), 1);
+	assert_int_equal(count_events(PERMISSION_READ, "leaf7"), 1);
+	assert_int_equal(count_events(PERMISSION_READ, "host15"), 0);
+	event_log_destroy(rig.host.event_log);
+	history_close(rig.host.history);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -565,6 +612,7 @@ int main(void)
 		RIG_TEST(test_every_command_has_a_handler_and_asks_for_its_permission),
 		RIG_TEST(test_the_manual_names_every_argument),
 		RIG_TEST(test_what_anyone_may_run),
+		RIG_TEST(test_the_audit_trail_has_no_rate_limit_and_hides_partitions),
 		RIG_TEST(test_codes_tell_causes_apart),
 	};
 

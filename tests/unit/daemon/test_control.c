@@ -411,7 +411,7 @@ static void test_a_second_carrier_shares_the_queue(void **state)
 {
 	static const struct carrier carrier = { .start = start_from_memory, .send = keep_piece };
 	struct memory_client client = {
-		{ &carrier, { PERMISSIONS_ALL, "root" }, .output = evbuffer_new() },
+		{ &carrier, { PERMISSIONS_ALL, "root", "root" }, .output = evbuffer_new() },
 		.command = "sweep"
 	};
 	struct evbuffer *output = client.queued.output;
