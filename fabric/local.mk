@@ -23,11 +23,13 @@ libweft_a_SOURCES += \
 libweft_a_SOURCES += \
 	fabric/topology/cabling.c fabric/topology/cabling.h \
 	fabric/topology/device_caps.c fabric/topology/device_caps.h \
+	fabric/topology/port_list.c fabric/topology/port_list.h \
 	fabric/topology/shape.c fabric/topology/shape.h \
 	fabric/topology/shape_families.c fabric/topology/shape_families.h \
 	fabric/topology/topology.c fabric/topology/topology.h \
 	fabric/topology/topology_draft.c fabric/topology/topology_draft.h \
 	fabric/topology/topology_line.c fabric/topology/topology_line.h \
+	fabric/topology/topology_scan.c fabric/topology/topology_scan.h \
 	fabric/topology/topology_write.c
 
 UNIT_TESTS += \

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "fabric/topology/port_list.h"
 #include "fabric/topology/topology_line.h"
 
 /* The values from the lines above a node's own line, such as vendid= and switchguid=. */
@@ -30,9 +31,13 @@ struct draft_node {
 /* A cable, as the port line of one of its ends describes it. */
 struct draft_end {
 	uint64_t guid, peer_guid;
+	/* In iblinkinfo's plain output: the two ports' addresses, by which `peer` is found later.
+	 */
+	uint64_t address, peer_address;
 	uint32_t line, node, peer;
-	uint16_t lid;
+	uint16_t lid, peer_lid;
 	uint8_t number, peer_number, lmc;
+	bool may_be_only_line; /* As in a listed_port. */
 	struct link_fields link;
 };
 
@@ -42,6 +47,8 @@ struct draft {
 	struct draft_end *ends;
 	uint32_t node_count, end_count;
 	uint64_t origin_guid;
+	enum capture_format format;
+	uint32_t silent_peers, first_silent_line; /* Links whose far end did not answer. */
 
 	size_t node_capacity, end_capacity;
 	struct guid_map by_id;
@@ -50,10 +57,19 @@ struct draft {
 	uint64_t next_guid[NODE_ROUTER + 1];
 	/* The index, plus 1, of the node that port lines now belong to; 0 for none. */
 	uint32_t current;
-	bool listed; /* The file is the output of ibnetdiscover -p. */
+	/* The last heading of iblinkinfo. Its `guid` is 0 unless it is a switch's. */
+	struct draft_node heading;
 };
 
-/* Returns 0 or -EINVAL. */
+/* These return 0 or -EINVAL. */
 int topology_draft_add(struct draft *draft, const struct topology_line *line, uint32_t line_number,
 		       struct error *err);
+int topology_draft_add_listed(struct draft *draft, const struct listed_port *port,
+			      uint32_t line_number, struct error *err);
+/*
+ * Call this after the last line. It adds what a port list only implies: each end's peer, and the
+ * second end of a cable that is listed once. On failure, it sets `*line_number`.
+ */
+int topology_draft_finish(struct draft *draft, uint32_t *line_number, struct error *err);
+
 void topology_draft_release(struct draft *draft);

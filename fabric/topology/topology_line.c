@@ -1,65 +1,14 @@
-/* White space between fields is optional everywhere, because mail and terminals lose tabs. */
 #include "fabric/topology/topology_line.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "fabric/topology/device_caps.h"
 #include "util/alloc.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
-
-static int damaged(struct error *err)
-{
-	return error_set(err, -EINVAL, "this line is damaged or cut off");
-}
-
-static void skip_spaces(char **at)
-{
-	while (**at == ' ' || **at == '\t')
-		++*at;
-}
-
-/* The take functions skip white space, and return whether they found and consumed their item. */
-static bool take(char **at, const char *word)
-{
-	size_t length = strlen(word);
-
-	skip_spaces(at);
-	if (strncasecmp(*at, word, length) != 0)
-		return false;
-	*at += length;
-	return true;
-}
-
-/* A number that is too large becomes UINT32_MAX, which every range check refuses. */
-static bool take_number(char **at, uint32_t *number)
-{
-	skip_spaces(at);
-	if (!isdigit((unsigned char)**at))
-		return false;
-
-	unsigned long long value = strtoull(*at, at, 10);
-
-	*number = value > UINT32_MAX ? UINT32_MAX : value;
-	return true;
-}
-
-static bool take_wide(char **at, int base, uint64_t *value)
-{
-	skip_spaces(at);
-	if (!isxdigit((unsigned char)**at))
-		return false;
-
-	char *start = *at;
-
-	errno = 0;
-	*value = strtoull(start, at, base);
-	return !errno && *at != start;
-}
 
 static bool take_quoted(char **at, const char **text)
 {
@@ -78,37 +27,34 @@ static bool take_optional_guid(char **at, uint64_t *guid)
 	return !take(at, "(") || (take_wide(at, 16, guid) && take(at, ")"));
 }
 
-/* With ibnetdiscover -g, a chassis port is followed by its external number, as in [ext 5]. */
-static bool take_optional_label(char **at)
+/*
+ * Takes what follows a port's number. ibnetdiscover -g adds a chassis's external number, as in
+ * [ext 5]. ibdiagnet adds a label, as in (1/2/1) or (65). An adapter's port GUID comes last, also
+ * in parentheses. A label can look like a GUID, so `*guid` means nothing for a port of a switch.
+ */
+static bool take_labels_and_guid(char **at, uint64_t *guid, bool *lacks_guid)
 {
-	uint32_t label;
+	uint32_t external;
 
-	return !take(at, "[ext") || (take_number(at, &label) && take(at, "]"));
+	if (take(at, "[ext") && !(take_number(at, &external) && take(at, "]")))
+		return false;
+	while (take(at, "(")) {
+		char *end = *at + strcspn(*at, "()\"");
+
+		if (*end != ')')
+			return false;
+		*lacks_guid = !take_wide(at, 16, guid) || !take(at, ")");
+		if (*lacks_guid)
+			*guid = 0;
+		*at = end + 1;
+	}
+	return true;
 }
 
 static void take_lid_and_lmc(char **at, struct topology_line *line)
 {
 	if (take(at, "lid") && take_number(at, &line->lid) && take(at, "lmc"))
 		take_number(at, &line->lmc);
-}
-
-static bool take_rate(char **at, struct link_fields *link)
-{
-	uint32_t width = 0;
-
-	if (!take(at, "??") &&
-	    !(take_number(at, &width) && take(at, "x") &&
-	      (width == 1 || width == 2 || width == 4 || width == 8 || width == 12)))
-		return false;
-	link->width = width;
-	link->has_rate = true;
-	if (take(at, "???"))
-		return true;
-	/* The enum has FDR10 before FDR, so "FDR" cannot match the start of "FDR10". */
-	for (link->speed = SPEED_SDR; link->speed < SPEED_COUNT; link->speed++)
-		if (take(at, link_speed_name(link->speed)))
-			return !isalnum((unsigned char)**at);
-	return false;
 }
 
 /*
@@ -170,14 +116,14 @@ static int parse_node(char *at, struct topology_line *line, struct error *err)
 {
 	line->kind = LINE_NODE;
 	if (!take_quoted(&at, &line->id))
-		return damaged(err);
+		return scan_damaged(err);
 	if (!take(&at, "#"))
 		return 0;
 	skip_spaces(&at);
 	if (*at != '"')
 		take_bare_description(&at, &line->description);
 	else if (!take_description(&at, &line->description))
-		return damaged(err);
+		return scan_damaged(err);
 	line->enhanced_port0 = take(&at, "enhanced port 0");
 	take(&at, "base port 0");
 	take_lid_and_lmc(&at, line);
@@ -194,65 +140,42 @@ static int parse_port_comment(char *at, struct topology_line *line, struct error
 	    take_number(&at, &peer_lid)) {
 		skip_spaces(&at);
 		if (*at && !take_rate(&at, &line->link))
-			return error_set(err, -EINVAL,
-					 "the width and speed are unknown, or the line is cut off");
+			return scan_unknown_rate(err);
 	}
 	take_options(&at, &line->link);
 	return 0;
 }
 
-/* A shell prompt or job number also starts with "[", but has no quoted node id, and is skipped. */
+/*
+ * `at` points past the port's number. A shell's notice of a job starts in the same way, as in
+ * "[1] 4242" or "[1]+ Done", and is skipped.
+ */
 static int parse_port(char *at, struct topology_line *line, struct error *err)
 {
-	if (!take_number(&at, &line->number) || !take(&at, "]") || !take_optional_label(&at) ||
-	    !take_optional_guid(&at, &line->port_guid) || !take(&at, "\""))
+	bool peer_lacks_guid;
+
+	if (*at == '+' || *at == '-' || !strpbrk(at, "\"[("))
 		return 0;
-	at--;
 	line->kind = LINE_PORT;
-	if (!take_quoted(&at, &line->id) || !take(&at, "[") ||
-	    !take_number(&at, &line->peer_number) || !take(&at, "]") || !take_optional_label(&at) ||
-	    !take_optional_guid(&at, &line->peer_guid))
-		return damaged(err);
+	if (!take_labels_and_guid(&at, &line->port_guid, &line->lacks_guid) ||
+	    !take_quoted(&at, &line->id) || !take(&at, "[") ||
+	    !take_number(&at, &line->peer_number) || !take(&at, "]") ||
+	    !take_labels_and_guid(&at, &line->peer_guid, &peer_lacks_guid))
+		return scan_damaged(err);
 	take_options(&at, &line->link);
 	return take(&at, "#") ? parse_port_comment(at, line, err) : 0;
 }
 
-static bool take_listed_end(char **at, enum node_type *type, uint32_t *lid, uint32_t *number,
-			    uint64_t *guid)
+/* Whether the text has a peer, such as "S-0002c90300000010"[3], whatever comes before it. */
+static bool has_peer(const char *text)
 {
-	*type = take(at, "SW")	 ? NODE_SWITCH
-		: take(at, "CA") ? NODE_ADAPTER
-		: take(at, "RT") ? NODE_ROUTER
-				 : 0;
-	return *type && take_number(at, lid) && take_number(at, number) && take(at, "0x") &&
-	       take_wide(at, 16, guid);
-}
+	for (; (text = strstr(text, "\"[")); text++) {
+		size_t digits = strspn(text + 2, "0123456789");
 
-/* Parses the rest of a line of ibnetdiscover -p. `at` points past the near end's fields. */
-static int parse_listed_port(char *at, struct topology_line *line, struct error *err)
-{
-	enum node_type peer_type;
-	uint32_t peer_lid;
-	char *end;
-
-	line->kind = LINE_LISTED_PORT;
-	if (!take_rate(&at, &line->link))
-		return error_set(err, -EINVAL,
-				 "the width and speed are unknown, or the line is cut off");
-	if (take(&at, "'"))
-		end = strrchr(at, '\'');
-	else if (take(&at, "-") &&
-		 take_listed_end(&at, &peer_type, &peer_lid, &line->peer_number,
-				 &line->peer_guid) &&
-		 line->peer_guid && take(&at, "(") && take(&at, "'") && strrchr(at, ')'))
-		end = strstr(at, "' - '");
-	else
-		end = NULL;
-	if (!end)
-		return damaged(err);
-	*end = '\0';
-	line->description = at;
-	return 0;
+		if (digits && text[2 + digits] == ']')
+			return true;
+	}
+	return false;
 }
 
 static int parse_assignment(char *text, struct topology_line *line, struct error *err)
@@ -309,8 +232,9 @@ static int parse(char *text, struct topology_line *line, struct error *err)
 {
 	char *at = text;
 
-	if (take(&at, "["))
+	if (take(&at, "[") && take_number(&at, &line->number) && take(&at, "]"))
 		return parse_port(at, line, err);
+	at = text;
 	if (take(&at, "#")) {
 		if (take(&at, DEVICE_CAPS_MARK)) {
 			line->kind = LINE_DEVICE_CAPS;
@@ -323,10 +247,7 @@ static int parse(char *text, struct topology_line *line, struct error *err)
 	}
 	if (take_node_head(&at, line))
 		return parse_node(at, line, err);
-	at = text;
-	if (take_listed_end(&at, &line->type, &line->lid, &line->number, &line->port_guid))
-		return parse_listed_port(at, line, err);
-	return parse_assignment(text, line, err);
+	return has_peer(text) ? scan_damaged(err) : parse_assignment(text, line, err);
 }
 
 int topology_line_parse(char *text, struct topology_line *line, struct error *err)
@@ -337,7 +258,7 @@ int topology_line_parse(char *text, struct topology_line *line, struct error *er
 	if (line->kind < LINE_NODE)
 		return 0;
 	if (!line->number || line->number > NODE_MAX_PORTS || line->peer_number > NODE_MAX_PORTS)
-		return error_set(err, -EINVAL, "ports are numbered from 1 to %d", NODE_MAX_PORTS);
+		return scan_bad_port_number(err);
 	if (line->lid > UINT16_MAX || line->lmc > 7)
 		return error_set(err, -EINVAL, "a LID is at most 65535, and an LMC at most 7");
 	return 0;

@@ -1,8 +1,10 @@
-/* Parses one line of a topology file into its fields. */
+/*
+ * Parses one line of ibnetdiscover's format into its fields. ibdiagnet's .ibnetdiscover and ibsim's
+ * net files are dialects of it.
+ */
 #pragma once
 
-#include "fabric/fabric.h"
-#include "util/error.h"
+#include "fabric/topology/topology_scan.h"
 
 enum line_kind {
 	LINE_OTHER,
@@ -14,13 +16,6 @@ enum line_kind {
 	LINE_NODE_GUID, /* switchguid=`value`(`port_guid`) */
 	LINE_NODE, /* Switch `number` "`id`" # "`description`" base port 0 lid `lid` lmc `lmc` */
 	LINE_PORT, /* [`number`](`port_guid`) "`id`"[`peer_number`](`peer_guid`) # ... 4xEDR */
-	LINE_LISTED_PORT, /* From -p: SW `lid` `number` `port_guid` 4x EDR - CA ... */
-};
-
-/* The link's properties as one port line gives them; 0 for those that it lacks. */
-struct link_fields {
-	uint8_t width, speed, data_vls;
-	bool has_rate; /* The line has a field such as 4xEDR, even if it reads "?????". */
 };
 
 /* The strings point into the parsed text. A field that the line lacks is 0. */
@@ -33,11 +28,12 @@ struct topology_line {
 	struct link_fields link;
 	struct device_caps caps;
 	bool enhanced_port0;
+	bool lacks_guid; /* What the line has in the place of `port_guid` is no number. */
 };
 
 /*
- * Modifies `text`. Returns 0, or -EINVAL for a line that starts like a line of the format but is
- * damaged. Any other line is LINE_OTHER.
+ * Modifies `text`. Returns 0, or -EINVAL for a line that starts like a line of the format, or
+ * names a peer's port, but is damaged. Any other line is LINE_OTHER.
  */
 int topology_line_parse(char *text, struct topology_line *line, struct error *err);
 /* Returns the GUID in a node id such as S-0002c90300000010, or 0 if the id has another form. */
