@@ -42,6 +42,26 @@ static json_t *describe_hops(const struct quality *quality)
 			 "pairs", pairs);
 }
 
+/* Hosts that are cabled back to back have no routes to measure, but are hosts all the same. */
+static uint32_t count_switchless_hosts(const struct fabric *fabric)
+{
+	uint32_t count = 0;
+
+	for (uint32_t index = 0; index < fabric->node_count; index++) {
+		const struct node *node = &fabric->nodes[index];
+		bool counts = false;
+
+		for (unsigned number = 1; number <= node->port_count; number++) {
+			uint32_t port = node->first_port + number;
+
+			counts |= fabric_is_live_end_port(fabric, port) &&
+				  !fabric_is_switch_port(fabric, fabric->ports[port].peer);
+		}
+		count += counts;
+	}
+	return count;
+}
+
 json_t *quality_json_create(const struct fabric *fabric, const struct plan *plan)
 {
 	struct error fault;
@@ -54,7 +74,8 @@ json_t *quality_json_create(const struct fabric *fabric, const struct plan *plan
 	quality_measure(fabric, plan, &quality);
 	json_object_update_new(report,
 			       json_pack("{s:i, s:i, s:I, s:i, s:o}", "switches",
-					 fabric_census(fabric).switches, "hosts", quality.hosts,
+					 fabric_census(fabric).switches, "hosts",
+					 quality.hosts + count_switchless_hosts(fabric),
 					 "lost_pairs", (json_int_t)quality.lost_pairs, "lanes",
 					 quality.lanes, "hops", describe_hops(&quality)));
 	json_object_update_new(report,
