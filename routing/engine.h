@@ -55,6 +55,8 @@ struct routing_engine {
 	 * hidden, and it may leave the spanning trees to the router.
 	 */
 	bool is_external;
+	/* It may leave entries out, and gives no trees or lanes. The router fills in the rest. */
+	bool is_partial;
 	/*
 	 * Fills in the rows and at least one spanning tree, and sets `review_is_due` and
 	 * `has_grown` if this plan gives cause. Returns 0 or a negative errno.

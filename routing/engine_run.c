@@ -1,10 +1,12 @@
 #include "routing/engine_run.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "routing/avoidance.h"
 #include "routing/lids/absent_hosts.h"
+#include "routing/missing_routes.h"
 #include "routing/spanning_tree_search.h"
 #include "routing/verify/verify.h"
 #include "util/alloc.h"
@@ -64,10 +66,22 @@ static const struct plan *base_of(const struct plan *plan)
 	return plan && plan->base ? plan->base : plan;
 }
 
+static int complete(const struct routing_job *job, struct error *err)
+{
+	int64_t added = missing_routes_add(job->fabric, job->plan, err);
+
+	if (added > 0)
+		job->plan->reason = xasprintf("with %" PRId64 " missing %s added", added,
+					      added == 1 ? "entry" : "entries");
+	return added < 0 ? (int)added : 0;
+}
+
 static int call_engine(const struct routing_job *job, struct error *err)
 {
 	int rc = job->held ? job->engine->adopt(job, err) : job->engine->route(job, err);
 
+	if (!rc && job->engine->is_partial)
+		return complete(job, err);
 	if (!rc && job->engine->is_external && !job->plan->tree_count)
 		rc = spanning_tree_search(job->fabric, job->plan, err);
 	return rc;

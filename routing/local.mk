@@ -6,7 +6,9 @@ libweft_a_SOURCES += \
 	routing/engine_run.c routing/engine_run.h \
 	routing/graph.c routing/graph.h \
 	routing/lft_transpose.c routing/lft_transpose.h \
+	routing/missing_routes.c routing/missing_routes.h \
 	routing/multicast.c routing/multicast.h \
+	routing/rank.c routing/rank.h \
 	routing/router.c routing/router.h \
 	routing/spanning_tree_search.c routing/spanning_tree_search.h \
 	routing/switch_levels.c routing/switch_levels.h \
@@ -31,7 +33,6 @@ libweft_a_SOURCES += \
 	routing/fattree/fattree.c routing/fattree/fattree.h \
 	routing/fattree/growth_review.c routing/fattree/growth_review.h \
 	routing/fattree/link_loads.c routing/fattree/link_loads.h \
-	routing/fattree/rank.c routing/fattree/rank.h \
 	routing/fattree/rank_from_tables.c routing/fattree/rank_from_tables.h \
 	routing/fattree/spanning_trees.c routing/fattree/spanning_trees.h \
 	routing/fattree/stale_routes.c routing/fattree/stale_routes.h \

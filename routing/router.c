@@ -113,8 +113,13 @@ static struct outcome run_external(const struct route_request *request, struct e
 	const struct external_engine *external = request->external;
 	struct outcome outcome = run_or_fall_back(request, &external->engine, external->path, err);
 
-	if (outcome.plan && !outcome.plan->refusal)
-		set_reason(outcome.plan, xasprintf("from %s", external->path));
+	if (!outcome.plan || outcome.plan->refusal)
+		return outcome;
+
+	const char *additions = outcome.plan->reason;
+
+	set_reason(outcome.plan, xasprintf("from %s%s%s", external->path, additions ? ", " : "",
+					   additions ?: ""));
 	return outcome;
 }
 

@@ -280,18 +280,30 @@ int spanning_tree_search(const struct fabric *fabric, struct plan *plan, struct 
 	return rc;
 }
 
-bool spanning_tree_is_ruled_out(const struct fabric *fabric, const struct plan *plan)
+struct channels *spanning_tree_route_channels(const struct fabric *fabric, const struct plan *plan,
+					      struct error *err)
 {
 	struct search s = { .fabric = fabric,
 			    .plan = plan,
 			    .channels = channels_create(fabric, plan) };
-	struct error err;
 
 	graph_init(&s.graph, fabric, NULL);
 
-	bool has_loop = sort_routes(&s, &err) < 0;
+	int rc = sort_routes(&s, err);
 
 	graph_release(&s.graph);
+	if (!rc)
+		return s.channels;
 	channels_destroy(s.channels);
+	return NULL;
+}
+
+bool spanning_tree_is_ruled_out(const struct fabric *fabric, const struct plan *plan)
+{
+	struct error err;
+	struct channels *channels = spanning_tree_route_channels(fabric, plan, &err);
+	bool has_loop = !channels;
+
+	channels_destroy(channels);
 	return has_loop;
 }

@@ -1,7 +1,7 @@
 /*
- * rank.c puts all switches in one order, which rules out credit loops. updn_paths.c lists the
- * shortest paths that obey the order, and balance.c picks the least loaded. tables.c does this for
- * each LID, and spanning_trees.c adds the trees for multicast.
+ * routing/rank.c puts all switches in one order, which rules out credit loops. updn_paths.c lists
+ * the shortest paths that obey the order, and balance.c picks the least loaded. tables.c does this
+ * for each LID, and spanning_trees.c adds the trees for multicast.
  */
 #include "routing/fattree/fattree.h"
 
@@ -9,11 +9,11 @@
 #include <stdlib.h>
 
 #include "routing/fattree/growth_review.h"
-#include "routing/fattree/rank.h"
 #include "routing/fattree/spanning_trees.h"
 #include "routing/fattree/state.h"
 #include "routing/fattree/state_from_tables.h"
 #include "routing/fattree/tables.h"
+#include "routing/rank.h"
 #include "util/alloc.h"
 
 static int by_rank(const void *a, const void *b, void *ranks)

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "routing/fattree/rank.h"
+#include "routing/rank.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 

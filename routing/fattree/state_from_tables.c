@@ -4,10 +4,10 @@
 #include <sys/param.h>
 
 #include "routing/destinations.h"
-#include "routing/fattree/rank.h"
 #include "routing/fattree/rank_from_tables.h"
 #include "routing/fattree/state.h"
 #include "routing/lft_transpose.h"
+#include "routing/rank.h"
 #include "routing/table_diff.h"
 #include "util/alloc.h"
 

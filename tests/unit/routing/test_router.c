@@ -3,12 +3,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "routing/engine.h"
 #include "routing/external/loader.h"
 #include "routing/quality/quality.h"
 #include "routing/router.h"
 #include "tests/unit/routing/routes.h"
 #include "tests/unit/scratch.h"
 #include "tests/unit/unit.h"
+#include "util/alloc.h"
 
 #define TORUS "torus:2,4,4"
 #define HEADER "Unicast lids [0x0-0x9] of switch Lid 1 guid 0x0000000000000010 (a):\n"
@@ -386,6 +388,101 @@ static void fattree_stands_in_while_the_file_has_a_hole(void **state)
 	fabric_destroy(fabric);
 }
 
+/* A switch's level in a tree shape, by its name: leaf, mid, and spine or core. */
+static int level_of(const struct fabric *fabric, uint32_t sw)
+{
+	uint8_t initial = fabric_switch_node(fabric, sw)->description[0];
+
+	return initial == 'l' ? 0 : initial == 'm' ? 1 : 2;
+}
+
+static bool goes_down_and_up(const struct fabric *fabric, const struct plan *plan, uint32_t sw,
+			     uint32_t lid)
+{
+	for (bool has_descended = false;;) {
+		uint32_t port =
+			fabric_switch_node(fabric, sw)->first_port + plan_port(plan, sw, lid);
+		uint32_t next = fabric_switch_of(fabric, fabric->ports[port].peer);
+
+		if (next == NO_INDEX)
+			return false;
+		if (has_descended && level_of(fabric, next) > level_of(fabric, sw))
+			return true;
+		has_descended |= level_of(fabric, next) < level_of(fabric, sw);
+		sw = next;
+	}
+}
+
+/* Leaves out what `ftree` and `updn` leave out. Returns how many entries that is. */
+static unsigned drop_down_up_routes(const struct fabric *fabric, struct plan *plan)
+{
+	struct plan *whole = plan_copy(plan, fabric);
+	unsigned count = 0;
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		for (uint32_t lid = 0; lid < plan->lid_count; lid++) {
+			if (plan_port(whole, sw, lid) != NO_ROUTE &&
+			    goes_down_and_up(fabric, whole, sw, lid)) {
+				engine_set_port(plan, sw, lid, NO_ROUTE);
+				count++;
+			}
+		}
+	}
+	plan_put(whole);
+	return count;
+}
+
+static void assert_completed(const struct fabric *fabric, const struct plan *given,
+			     unsigned missing)
+{
+	struct external_engine *external = load_dump(fabric, given, 0);
+	struct plan *plan = plan_from_file(external, fabric, NULL, "file");
+	char *reason = xasprintf("from dump, with %u missing entries added", missing);
+
+	assert_string_equal(plan->reason, reason);
+	assert_true(routes_are_sound(fabric, plan));
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		for (uint32_t lid = 0; lid < given->lid_count; lid++)
+			if (plan_port(given, sw, lid) != NO_ROUTE)
+				assert_int_equal(plan_port(plan, sw, lid),
+						 plan_port(given, sw, lid));
+	free(reason);
+	external_engine_put(external);
+	plan_put(plan);
+}
+
+static void tables_without_routes_between_spines_are_completed(void **state)
+{
+	for (unsigned seed = 0; seed < 200; seed++) {
+		char *shape =
+			xasprintf("%s --scramble --fail 0.%u --seed %u",
+				  seed % 2 ? "tree:3,6,4,2" : "tree3:2,3,3,4,2", seed % 3, seed);
+		struct fabric *fabric = routes_shape(shape, seed % 5 == 4);
+		struct plan *given = routes_plan(fabric, NULL);
+
+		assert_completed(fabric, given, drop_down_up_routes(fabric, given));
+		plan_put(given);
+		fabric_destroy(fabric);
+		free(shape);
+	}
+}
+
+static void a_host_that_the_file_lacks_gets_routes(void **state)
+{
+	struct fabric *fabric = routes_shape("tree3:2,3,3,4,2", 0);
+	struct plan *given = routes_plan(fabric, NULL);
+	unsigned missing = drop_down_up_routes(fabric, given);
+	uint32_t lid = fabric_lid_of(fabric, fabric_port_at(fabric, 9, 1));
+
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++) {
+		missing += plan_port(given, sw, lid) != NO_ROUTE;
+		engine_set_port(given, sw, lid, NO_ROUTE);
+	}
+	assert_completed(fabric, given, missing);
+	plan_put(given);
+	fabric_destroy(fabric);
+}
+
 static void credit_loop_in_a_file_is_named(void **state)
 {
 	static const char *const ring[] = { "sw0", "sw1", "sw2", "sw0" };
@@ -452,6 +549,8 @@ int main(void)
 		cmocka_unit_test(a_review_runs_beside_repairs_and_may_be_cancelled),
 		scratch_test(dumped_tables_come_back_with_a_multicast_tree),
 		scratch_test(fattree_stands_in_while_the_file_has_a_hole),
+		scratch_test(tables_without_routes_between_spines_are_completed),
+		scratch_test(a_host_that_the_file_lacks_gets_routes),
 		scratch_test(credit_loop_in_a_file_is_named),
 		scratch_test(malformed_files_are_refused_with_their_line),
 	};

@@ -4,7 +4,7 @@
  * other through the hub. If the levels are guessed wrongly, the routes are less balanced but still
  * safe.
  */
-#include "routing/fattree/rank.h"
+#include "routing/rank.h"
 
 #include <stdlib.h>
 
