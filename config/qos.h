@@ -42,6 +42,15 @@ struct qos {
 	size_t partition_count;
 };
 
+/* Returns the entry of `services` that decides the SL of that service ID, or NULL. */
+static inline const struct qos_range *qos_service(const struct qos *qos, uint64_t id)
+{
+	for (size_t i = 0; i < qos->service_count; i++)
+		if (id >= qos->services[i].first_id && id <= qos->services[i].last_id)
+			return &qos->services[i];
+	return NULL;
+}
+
 /* Returns the number of QoS classes: one more than the highest data VL in the switches' SL2VL. */
 static inline unsigned qos_class_count(const struct qos *qos)
 {

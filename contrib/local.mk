@@ -20,7 +20,7 @@ dist_enginedoc_DATA = contrib/engine/updown.c
 EXTRA_DIST += contrib/engine/.clang-tidy
 
 prometheusdocdir = $(docdir)/prometheus
-dist_prometheusdoc_DATA = contrib/prometheus/weft.rules.yml
+dist_prometheusdoc_DATA = contrib/prometheus/weft.grafana.json contrib/prometheus/weft.rules.yml
 
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = contrib/completion/weftctl

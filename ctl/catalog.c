@@ -4,13 +4,13 @@
 #include "ctl/commands/backup.h"
 #include "ctl/commands/diff.h"
 #include "ctl/commands/events.h"
-#include "ctl/commands/explain.h"
 #include "ctl/commands/health.h"
 #include "ctl/commands/plan.h"
 #include "ctl/commands/report.h"
 #include "ctl/commands/status.h"
 #include "ctl/commands/support.h"
 #include "ctl/commands/trace.h"
+#include "ctl/commands/why.h"
 #include "ctl/export/export.h"
 #include "ctl/import/import.h"
 #include "ctl/query/query.h"
@@ -18,12 +18,18 @@
 #include "ctl/show/show_counters.h"
 #include "ctl/show/show_maintenance.h"
 #include "ctl/show/show_partitions.h"
+#include "ctl/show/show_path.h"
 #include "ctl/show/show_quality.h"
 #include "ctl/show/show_status.h"
 
 static int fail_unless_verified(const json_t *answer)
 {
 	return json_is_true(json_object_get(answer, "verified")) ? CLI_DONE : CLI_FAILED;
+}
+
+static int fail_unless_found(const json_t *answer)
+{
+	return json_is_true(json_object_get(answer, "found")) ? CLI_DONE : CLI_FAILED;
 }
 
 #define COMMAND(...) (&(const struct command){ __VA_ARGS__ })
@@ -35,7 +41,7 @@ const struct command *const catalog[] = {
 	&status_command,
 	&health_command,
 	&why_command,
-	&path_command,
+	FORWARDED("path", .show = show_path, .verdict = fail_unless_found),
 
 	FORWARDED("nodes", .show = show_nodes),
 	FORWARDED("links", .show = show_links),

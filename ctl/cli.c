@@ -292,12 +292,7 @@ static int answer_and_show(const struct invocation *invocation)
 
 	int status = command->verdict ? command->verdict(answer) : CLI_DONE;
 
-	if (invocation->json) {
-		json_dumpf(answer, invocation->out, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10));
-		fputc('\n', invocation->out);
-	} else {
-		command->show(invocation->out, answer);
-	}
+	invocation_print(invocation, answer);
 	json_decref(answer);
 	return status;
 }

@@ -40,6 +40,16 @@ json_t *invocation_ask(const struct invocation *invocation, const char *command,
 	return answer;
 }
 
+void invocation_print(const struct invocation *invocation, const json_t *answer)
+{
+	if (invocation->json) {
+		json_dumpf(answer, invocation->out, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(10));
+		fputc('\n', invocation->out);
+	} else {
+		invocation->command->show(invocation->out, answer);
+	}
+}
+
 int invocation_fail(const struct invocation *invocation, json_t *error)
 {
 	int status = has_code(error, ERROR_USAGE) ? CLI_WRONG_USAGE : CLI_FAILED;

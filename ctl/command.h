@@ -72,6 +72,8 @@ json_t *invocation_forward(const struct invocation *invocation);
 /* Sends any request. Takes ownership of `args`, an object of named arguments or NULL. */
 json_t *invocation_ask(const struct invocation *invocation, const char *command, json_t *args);
 
+/* Prints the answer as JSON, or with the command's show(). */
+void invocation_print(const struct invocation *invocation, const json_t *answer);
 /*
  * Prints the error's text on standard error and, with --json, the whole error on standard output.
  * Takes ownership of `error`, and returns the exit status for its code.

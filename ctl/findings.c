@@ -4,9 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "ctl/table.h"
+#include "ctl/formats.h"
 
 /* With these limits, the whole output of `status` fits a 24-line terminal. */
 enum { MAX_LINES = 11, MOST_OF_A_KIND = 5 };
@@ -24,7 +25,17 @@ void finding_print(FILE *out, const json_t *finding)
 		fprintf(out, "  %s", severity.text);
 	fprintf(out, " %s: ", cell_at(finding, "kind").text);
 	text_print(out, field_text(finding, "message"));
+	if (json_array_size(field(finding, "effects")))
+		fprintf(out, "; as a result: %s", cell_at(finding, "effects").text);
 	fputc('\n', out);
+}
+
+void finding_print_since(FILE *out, const json_t *finding)
+{
+	struct tm utc = { 0 };
+
+	if (strptime(field_text(finding, "since"), "%FT%T", &utc))
+		fprintf(out, "    Began %s\n", format_moment(timegm(&utc)).text);
 }
 
 void finding_print_advice(FILE *out, const json_t *finding)
@@ -33,26 +44,39 @@ void finding_print_advice(FILE *out, const json_t *finding)
 		fprintf(out, "    To do: %s\n", cell_at(finding, "advice").text);
 }
 
-/* The number of consecutive problems, from `first` on, that are of the same kind. */
+static bool have_same(const json_t *a, const json_t *b, const char *key)
+{
+	return json_equal(field(a, key), field(b, key));
+}
+
+/* The number of consecutive problems, from `first` on, that have the same kind and severity. */
 static size_t run_length(const json_t *problems, size_t first)
 {
-	const json_t *kind = field(json_array_get(problems, first), "kind");
+	const json_t *problem = json_array_get(problems, first);
 	size_t end = first + 1;
 
-	while (json_equal(kind, field(json_array_get(problems, end), "kind")))
+	while (have_same(problem, json_array_get(problems, end), "kind") &&
+	       have_same(problem, json_array_get(problems, end), "severity"))
 		end++;
 	return end - first;
 }
 
 /*
- * How many problems of the same kind as the one at `index` the daemon has counted but not listed.
+ * How many problems the daemon has counted but not listed after the run that starts at `index`.
+ * They follow the last run of their kind.
  */
 static size_t count_unlisted(const json_t *status, size_t index)
 {
-	const json_t *problem = json_array_get(field(status, "problems"), index);
-
-	return json_integer_value(
+	const json_t *problems = field(status, "problems"),
+		     *problem = json_array_get(problems, index);
+	size_t count = json_integer_value(
 		json_object_get(field(status, "unlisted_problems"), cell_at(problem, "kind").text));
+
+	for (size_t at = index + run_length(problems, index);
+	     count && at < json_array_size(problems); at++)
+		if (have_same(problem, json_array_get(problems, at), "kind"))
+			return 0;
+	return count;
 }
 
 size_t problems_count(const json_t *status, const char *severity)
@@ -110,13 +134,19 @@ static void print_within(FILE *out, const json_t *status, size_t max_lines)
 			print_rest(out, "  ", "", total - at, unlisted, "`weftctl status --json`");
 			return;
 		}
-		for (size_t i = 0; i < MIN(count, shown); i++)
-			finding_print(out, json_array_get(problems, at + i));
+		for (size_t i = at; i < at + MIN(count, shown); i++) {
+			if (i > at && !have_same(json_array_get(problems, i - 1),
+						 json_array_get(problems, i), "advice"))
+				finding_print_advice(out, json_array_get(problems, i - 1));
+			finding_print(out, json_array_get(problems, i));
+		}
+		if (count == 1 && lines_for_all(problems, shown) + total <= max_lines)
+			finding_print_since(out, json_array_get(problems, at));
 		if (count > shown)
 			print_rest(out, "    ", " of this kind", count - shown,
 				   count_unlisted(status, at), "--json");
 		unlisted -= count_unlisted(status, at);
-		finding_print_advice(out, json_array_get(problems, at));
+		finding_print_advice(out, json_array_get(problems, at + MIN(count, shown) - 1));
 	}
 }
 
@@ -128,4 +158,9 @@ void problems_print(FILE *out, const json_t *status)
 void problems_print_every_kind(FILE *out, const json_t *status)
 {
 	print_within(out, status, SIZE_MAX);
+}
+
+size_t problems_count_alarms(const json_t *status)
+{
+	return problems_count(status, NULL) - problems_count(status, "notice");
 }

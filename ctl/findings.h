@@ -9,7 +9,8 @@
 
 /* Prints the severity, kind and message on one line. On a terminal the severity is coloured. */
 void finding_print(FILE *out, const json_t *finding);
-/* Prints nothing if the finding has no advice. */
+/* These two print nothing if the finding has no start time, or no advice. */
+void finding_print_since(FILE *out, const json_t *finding);
 void finding_print_advice(FILE *out, const json_t *finding);
 /*
  * Prints the problems in at most a dozen lines, showing only the first few of each kind. Problems
@@ -23,3 +24,5 @@ void problems_print_every_kind(FILE *out, const json_t *status);
  * the status does not list.
  */
 size_t problems_count(const json_t *status, const char *severity);
+/* Counts the critical problems and the warnings. */
+size_t problems_count_alarms(const json_t *status);

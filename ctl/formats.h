@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <time.h>
+
 #include "ctl/table.h"
 
 /* A {"name", "guid", "port"} object as a user would type it: `leaf3:19`, or `leaf3` for port 0. */
@@ -16,3 +18,15 @@ struct cell format_gbps(const json_t *rate_mbps);
 struct cell count_at(const json_t *object, const char *path, const char *one, const char *many);
 /* Microseconds, as "2.5 ms" or "1.2 s". */
 struct cell time_at(const json_t *object, const char *path);
+
+/* A node's name; of a managed switch, its plain name. */
+struct cell format_name(const json_t *name);
+/* An object with "lanes" and "speed", as 4xEDR. */
+struct cell format_rate_name(const json_t *link);
+/* A past time, as "5 min ago (2020-01-31 12:00:00 UTC)". */
+struct cell format_moment(time_t then);
+
+/* Prints an array of names as a Slurm hostlist. */
+void names_print(FILE *out, const json_t *names);
+/* Warns of the names that a listing was asked for and that match nothing, if there are any. */
+void unknown_names_print(FILE *out, const json_t *answer);

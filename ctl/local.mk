@@ -22,7 +22,6 @@ libweft_a_SOURCES += \
 	ctl/commands/backup.c ctl/commands/backup.h \
 	ctl/commands/diff.c ctl/commands/diff.h \
 	ctl/commands/events.c ctl/commands/events.h \
-	ctl/commands/explain.c ctl/commands/explain.h \
 	ctl/commands/health.c ctl/commands/health.h \
 	ctl/commands/page.h \
 	ctl/commands/pcap.c ctl/commands/pcap.h \
@@ -31,7 +30,8 @@ libweft_a_SOURCES += \
 	ctl/commands/report.c ctl/commands/report.h \
 	ctl/commands/status.c ctl/commands/status.h \
 	ctl/commands/support.c ctl/commands/support.h \
-	ctl/commands/trace.c ctl/commands/trace.h
+	ctl/commands/trace.c ctl/commands/trace.h \
+	ctl/commands/why.c ctl/commands/why.h
 
 libweft_a_SOURCES += \
 	ctl/export/export.c ctl/export/export.h \
@@ -60,8 +60,10 @@ libweft_a_SOURCES += \
 	ctl/show/show_counters.c ctl/show/show_counters.h \
 	ctl/show/show_maintenance.c ctl/show/show_maintenance.h \
 	ctl/show/show_partitions.c ctl/show/show_partitions.h \
+	ctl/show/show_path.c ctl/show/show_path.h \
 	ctl/show/show_quality.c ctl/show/show_quality.h \
-	ctl/show/show_status.c ctl/show/show_status.h
+	ctl/show/show_status.c ctl/show/show_status.h \
+	ctl/show/show_why.c ctl/show/show_why.h
 
 libtests_a_SOURCES += \
 	tests/unit/ctl/import_rig.c tests/unit/ctl/import_rig.h

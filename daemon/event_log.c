@@ -313,8 +313,9 @@ void event_log_follow(struct event_log *event_log, const struct sweep_status *st
 		struct fabric_census census = fabric_census(fabric);
 
 		snprintf(message, sizeof(message),
-			 "subnet up: %u switches, %u hosts, %u links, in %.3f s", census.switches,
-			 census.hosts, census.links, (double)status->last_sweep_us / 1e6);
+			 "subnet up: %u switches, %u adapter ports, %u links, in %.3f s",
+			 census.switches, census.hosts, census.links,
+			 (double)status->last_sweep_us / 1e6);
 		event_log_note(event_log, "subnet-up", message);
 	}
 	event_log->state = status->state;

@@ -36,6 +36,8 @@ libweft_a_SOURCES += \
 	daemon/commands/cmd_support.c \
 	daemon/commands/cmd_sweep.c \
 	daemon/commands/cmd_why.c \
+	daemon/commands/node_findings.c daemon/commands/node_findings.h \
+	daemon/commands/problem_json.c daemon/commands/problem_json.h \
 	daemon/commands/handlers.c daemon/commands/handlers.h \
 	daemon/commands/opensm_files.c daemon/commands/opensm_files.h \
 	daemon/commands/opensm_snapshot.c daemon/commands/opensm_snapshot.h \

@@ -17,7 +17,9 @@ libweft_a_SOURCES += \
 	fabric/pkey_tables.c fabric/pkey_tables.h \
 	fabric/plan.c fabric/plan.h \
 	fabric/problem_kinds.c fabric/problem_kinds.h \
+	fabric/problem_summary.c fabric/problem_summary.h \
 	fabric/problems.c fabric/problems.h \
+	fabric/route_usage.c fabric/route_usage.h \
 	fabric/view.c fabric/view.h
 
 libweft_a_SOURCES += \

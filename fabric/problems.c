@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "fabric/names.h"
 #include "util/alloc.h"
@@ -89,11 +88,6 @@ size_t problems_count_of(const struct problems *problems, const char *name)
 	return kind ? kind->count : 0;
 }
 
-size_t problems_unlisted(const struct problem_kind *kind)
-{
-	return kind->count - MIN(kind->count, PROBLEMS_LISTED_PER_KIND);
-}
-
 static struct problem_kind *add_kind(struct problems *problems, const char *name)
 {
 	size_t at = problems->kind_count++;
@@ -101,7 +95,7 @@ static struct problem_kind *add_kind(struct problems *problems, const char *name
 	GROW(problems->kinds, problems->kind_capacity, problems->kind_count);
 	for (; at && strcmp(problems->kinds[at - 1].name, name) > 0; at--)
 		problems->kinds[at] = problems->kinds[at - 1];
-	problems->kinds[at] = (struct problem_kind){ .name = name };
+	problems->kinds[at] = (struct problem_kind){ name, .row = advice_for(name) };
 	return &problems->kinds[at];
 }
 
@@ -116,8 +110,16 @@ const struct problem *problems_find(const struct problems *problems, const char 
 	return index == NO_INDEX ? NULL : &problems->list[index];
 }
 
-static void release_problem(struct problem *problem)
+void problem_share(struct problem *copy)
 {
+	++*copy->references;
+}
+
+void problem_release(struct problem *problem)
+{
+	if (!problem->references || --*problem->references)
+		return;
+	free(problem->references);
 	free(problem->message);
 	free(problem->advice);
 	problem_places_release(&problem->places);
@@ -160,7 +162,6 @@ static void announce(const struct problems *problems, const struct problem *prob
 void problems_raise_at(struct problems *problems, const char *name, uint64_t subject,
 		       struct problem_details details, const char *format, ...)
 {
-	const struct advice *advice = advice_for(name);
 	char message[2048];
 	va_list args;
 
@@ -169,6 +170,7 @@ void problems_raise_at(struct problems *problems, const char *name, uint64_t sub
 	va_end(args);
 
 	struct problem_kind *kind = problems_kind(problems, name) ?: add_kind(problems, name);
+	const struct advice *advice = kind->row;
 	uint32_t index = guid_map_get(&kind->by_subject, subject);
 	struct problem *problem =
 		index == NO_INDEX ? add(problems, kind, subject) : &problems->list[index];
@@ -179,6 +181,7 @@ void problems_raise_at(struct problems *problems, const char *name, uint64_t sub
 
 	if (port != NO_INDEX)
 		problem_places_add_port(&details.places, problems->fabric, port);
+	problem->references = xmemdup(&(unsigned){ 1 }, 1, sizeof(unsigned));
 	problem->message = xstrdup(message);
 	problem->advice = xstrdup(details.advice ?: advice->action);
 	problem->places = details.places;
@@ -186,7 +189,7 @@ void problems_raise_at(struct problems *problems, const char *name, uint64_t sub
 	problem->since_us = details.since_us ?: problem->since_us;
 	if (problem->is_logged && (index == NO_INDEX || problem->severity < before.severity))
 		announce(problems, problem);
-	release_problem(&before);
+	problem_release(&before);
 }
 
 /* Removes the problem at `index`, and moves the list's last problem into the gap. */
@@ -207,7 +210,7 @@ static void resolve(struct problems *problems, struct problem_kind *kind, uint32
 	} else if (!problems->is_unlogged && kind->count == kind->logged_count) {
 		log_info("resolved: the %s problems that were not logged", kind->name);
 	}
-	release_problem(&gone);
+	problem_release(&gone);
 }
 
 void problems_clear(struct problems *problems, const char *name, uint64_t subject)
@@ -231,7 +234,7 @@ void problems_clear_kind(struct problems *problems, const char *name)
 void problems_release(struct problems *problems)
 {
 	for (size_t i = 0; i < problems->count; i++)
-		release_problem(&problems->list[i]);
+		problem_release(&problems->list[i]);
 	for (size_t i = 0; i < problems->kind_count; i++)
 		guid_map_clear(&problems->kinds[i].by_subject);
 	free(problems->list);

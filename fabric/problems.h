@@ -50,10 +50,16 @@ struct problem {
 	struct problem_places places; /* Empty if it concerns the whole subnet or the daemon. */
 	uint64_t serial; /* An older problem has a lower serial number. */
 	bool is_logged;
+	unsigned *references; /* Counts the copies that share the texts and the places. */
 };
+
+/* Makes a copy of the struct outlast the original. Each such copy must be released. */
+void problem_share(struct problem *copy);
+void problem_release(struct problem *problem);
 
 struct problem_kind {
 	const char *name;
+	const struct advice *row;
 	size_t count, logged_count;
 	struct guid_map by_subject; /* Maps a subject to its index in the list. */
 };
@@ -104,6 +110,4 @@ const struct problem *problems_find(const struct problems *problems, const char 
 struct problem_kind *problems_kind(const struct problems *problems, const char *name);
 
 size_t problems_count_of(const struct problems *problems, const char *name);
-/* Returns how many problems of this kind exceed PROBLEMS_LISTED_PER_KIND. */
-size_t problems_unlisted(const struct problem_kind *kind);
 void problems_release(struct problems *problems);

@@ -439,7 +439,8 @@ void phases_log_progress(struct sweep *sweep)
 		struct fabric_census census = fabric_census(survey->fabric);
 
 		sweep->progress_us = now_us;
-		log_info("%s: %u switches and %u hosts, %lu table blocks written, after %.0f s",
+		log_info("%s: %u switches and %u adapter ports, %lu table blocks written, after "
+			 "%.0f s",
 			 phases_name(sweep), census.switches, census.hosts,
 			 (unsigned long)(sweep->program.lft.blocks_written -
 					 sweep->rounds.blocks_before),

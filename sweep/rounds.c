@@ -345,7 +345,8 @@ static void log_outcome(struct sweep *sweep, bool up)
 	if (up && !sweep->status.was_brought_up) {
 		struct fabric_census census = fabric_census(sweep->view->fabric);
 
-		log_info("subnet up: %u switches, %u hosts, %u links, routed by %s, in %.3f s",
+		log_info("subnet up: %u switches, %u adapter ports, %u links, routed by %s, in "
+			 "%.3f s",
 			 census.switches, census.hosts, census.links, sweep->view->plan->engine,
 			 seconds);
 	} else if (blocks) {

@@ -29,30 +29,20 @@ groups:
           summary: "{{ $labels.job }} has {{ $value }} masters"
           description: "The fabric is split, or the managers do not have the same sm_key."
 
-      - alert: WeftStandbyLost
-        expr: >-
-          weft_standbys == 0 and max_over_time(weft_standbys[1d]) > 0
-          and on (job, instance) weft_state{state="master"} == 1
-        for: 10m
-        labels: {severity: warning}
-        annotations:
-          summary: "The master on {{ $labels.instance }} has no standby any more"
-
+      # One alert for each problem that `weftctl status` lists. It has the problem's labels: kind,
+      # severity, and the place. The ID is left out, since it changes when weftd restarts.
       - alert: WeftProblem
-        expr: weft_problems > 0
-        for: 5m
-        labels: {severity: warning}
+        expr: min without (id) (weft_problem_start_time_seconds{severity!="notice"})
+        for: 2m
         annotations:
-          summary: "{{ $labels.instance }} has {{ $value }} problem(s) of the kind {{ $labels.kind }}"
-          description: "Run `weftctl status` on that host to see the nodes and ports, and what to do."
-
-      - alert: WeftSwitchLost
-        expr: weft_switches < max_over_time(weft_switches[1h]) and weft_subnet_up == 1
-        for: 5m
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.job }} has lost a switch within the last hour"
-          description: "Run `weftctl diff` on a saved ibnetdiscover file to list the missing cables."
+          summary: >-
+            {{ $labels.kind }} on {{ $labels.job }}
+            {{- if $labels.node }} at {{ $labels.node }}{{ end }}
+            {{- if and $labels.port (ne $labels.port "0") }}:{{ $labels.port }}{{ end }}
+            {{- if $labels.peer_node }}, cabled to {{ $labels.peer_node }}:{{ $labels.peer_port }}{{ end }}
+          description: >-
+            It began at {{ $value | humanizeTimestamp }}. `weftctl status` on
+            {{ $labels.instance }} says what to do.
 
       - alert: WeftSmpLoss
         expr: >-
@@ -69,18 +59,3 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The SA on {{ $labels.instance }} keeps dropping requests"
-
-      - alert: WeftLinkErrors
-        expr: >-
-          increase(weft_port_symbol_errors_total[1h]) > 120
-          or increase(weft_port_receive_errors_total[1h]) > 10
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.node }}:{{ $labels.port }} ({{ $labels.guid }}) receives errors"
-          description: "Reseat or replace that port's cable."
-
-      - alert: WeftLinkFlapping
-        expr: increase(weft_port_link_downs_total[1h]) > 3
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.node }}:{{ $labels.port }} ({{ $labels.guid }}) keeps losing its link"

@@ -410,7 +410,7 @@ static void show_audit(FILE *out, const json_t *answer)
 		count_at(answer, "gets", "Get", "Gets").text);
 	fprintf(out, "Fabric    %s, %s, %s\n",
 		count_at(answer, "switches", "switch", "switches").text,
-		count_at(answer, "hosts", "host", "hosts").text,
+		count_at(answer, "hosts", "adapter port", "adapter ports").text,
 		count_at(answer, "links", "link", "links").text);
 	for (size_t i = 0; i < json_array_size(managers); i++) {
 		const json_t *manager = json_array_get(managers, i);

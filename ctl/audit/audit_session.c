@@ -67,7 +67,7 @@ void audit_session_show(struct audit_session *session, const char *activity)
 
 	session->activity = activity;
 	session->shown_us = now_us(&session->io);
-	fprintf(session->progress, "%6.1f s  %s: %u switches, %u hosts, %" PRIu64 " Gets\n",
+	fprintf(session->progress, "%6.1f s  %s: %u switches, %u adapter ports, %" PRIu64 " Gets\n",
 		(double)(session->shown_us - session->began_us) / 1e6, activity, census.switches,
 		census.hosts, session->gets);
 }

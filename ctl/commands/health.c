@@ -8,11 +8,9 @@
 #include "ctl/table.h"
 #include "util/alloc.h"
 
-/* The exit codes of a monitoring plug-in. */
-enum health { HEALTH_OK, HEALTH_WARNING, HEALTH_CRITICAL, HEALTH_UNKNOWN };
 enum { TIMEOUT_SECONDS = 10 };
 
-static const char *const health_names[] = { "OK", "WARNING", "CRITICAL", "UNKNOWN" };
+const char *const health_names[] = { "OK", "WARNING", "CRITICAL", "UNKNOWN" };
 
 struct judgement {
 	enum health health;
@@ -42,9 +40,10 @@ static struct judgement judge_state(const json_t *status)
 					   { "master, and repairing broken routes" } };
 	if (!json_is_true(field(status, "subnet_up")))
 		return (struct judgement){ HEALTH_WARNING, { "master, but the subnet is not up" } };
-	return (struct judgement){ HEALTH_OK, cell_printf("master of %s switches and %s hosts",
-							  cell_at(status, "switches").text,
-							  cell_at(status, "hosts").text) };
+	return (struct judgement){ HEALTH_OK,
+				   cell_printf("master of %s switches and %s adapter ports",
+					       cell_at(status, "switches").text,
+					       cell_at(status, "hosts").text) };
 }
 
 static struct judgement judge(const json_t *status)
@@ -55,9 +54,9 @@ static struct judgement judge(const json_t *status)
 	struct judgement state = judge_state(status);
 	const json_t *worst = json_array_get(field(status, "problems"), 0);
 	enum health health = problems_count(status, "critical") ? HEALTH_CRITICAL : HEALTH_WARNING;
-	size_t count = problems_count(status, NULL);
+	size_t count = problems_count_alarms(status);
 
-	if (!worst || health < state.health)
+	if (!count || health < state.health)
 		return state;
 	return (struct judgement){
 		health, cell_printf("%zu problem%s; %s: %s", count, count == 1 ? "" : "s",
@@ -131,7 +130,7 @@ static void print_figures(FILE *out, const json_t *status)
 		fprintf(out, " %s%s=%lld", prefix.text, *key,
 			json_integer_value(field(status, *key)));
 	fprintf(out, " %scritical=%zu %swarnings=%zu", prefix.text, critical, prefix.text,
-		problems_count(status, NULL) - critical);
+		problems_count(status, "warning"));
 }
 
 static void print_problems(FILE *out, const json_t *status)

@@ -3,4 +3,8 @@
 
 #include "ctl/command.h"
 
+/* The exit codes of a monitoring plug-in. */
+enum health { HEALTH_OK, HEALTH_WARNING, HEALTH_CRITICAL, HEALTH_UNKNOWN };
+
+extern const char *const health_names[HEALTH_UNKNOWN + 1];
 extern const struct command health_command;

@@ -40,6 +40,7 @@ void show_nodes(FILE *out, const json_t *answer)
 	};
 
 	table_print(out, columns, field(answer, "nodes"), "No nodes.");
+	unknown_names_print(out, answer);
 }
 
 static struct cell format_link_state(const json_t *link)
@@ -48,18 +49,13 @@ static struct cell format_link_state(const json_t *link)
 			   json_is_true(field(link, "sidelined")) ? ",sidelined" : "");
 }
 
-static struct cell format_link_kind(const json_t *link)
-{
-	return cell_printf("%sx %s", cell_at(link, "lanes").text, field_text(link, "speed"));
-}
-
 void show_links(FILE *out, const json_t *answer)
 {
 	static const struct column columns[] = {
 		{ "FROM", .path = "from", .format = format_place },
 		{ "TO", .path = "to", .format = format_place },
 		{ "STATE", .path = "", .format = format_link_state },
-		{ "LINK", .path = "", .format = format_link_kind },
+		{ "LINK", .path = "", .format = format_rate_name },
 		{ "Gbit/s", .path = "rate_mbps", .format = format_gbps, .right = true },
 		{ "MTU", .path = "mtu", .right = true },
 		{ "VLS", .path = "data_vls", .right = true },
@@ -67,12 +63,13 @@ void show_links(FILE *out, const json_t *answer)
 	};
 
 	table_print(out, columns, field(answer, "links"), "No links.");
+	unknown_names_print(out, answer);
 }
 
 void show_routes(FILE *out, const json_t *answer)
 {
 	static const struct column summary[] = {
-		{ "SWITCH", .path = "name" },
+		{ "SWITCH", .path = "name", .format = format_name },
 		{ "GUID", .path = "guid" },
 		{ "LID", .path = "lid", .right = true },
 		{ "ROUTED", .path = "routed_lids", .right = true },
@@ -83,6 +80,7 @@ void show_routes(FILE *out, const json_t *answer)
 		{ 0 },
 	};
 	static const struct column table[] = {
+		{ "SWITCH", .path = "switch.name", .format = format_name },
 		{ "LID", .path = "lid", .right = true },
 		{ "OUT-PORT", .path = "port", .right = true },
 		{ "OWNER", .path = "owner", .format = format_place },
@@ -90,8 +88,9 @@ void show_routes(FILE *out, const json_t *answer)
 		{ 0 },
 	};
 
-	if (field(answer, "switch"))
-		table_print(out, table, field(answer, "routes"), "No routes.");
+	if (field(answer, "routes"))
+		table_print(out, field(answer, "switch") ? table + 1 : table,
+			    field(answer, "routes"), "No routes.");
 	else
 		table_print(out, summary, field(answer, "switches"), "No switches.");
 }

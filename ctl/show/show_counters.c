@@ -110,6 +110,7 @@ void show_counters(FILE *out, const json_t *answer)
 	};
 	const json_t *ports = field(answer, "ports");
 
+	unknown_names_print(out, answer);
 	if (field(answer, "cleared"))
 		fputs("The totals start again from 0.\n", out);
 	else if (explain_if_unread(out, answer) && !json_array_size(ports))
@@ -138,6 +139,7 @@ void show_top(FILE *out, const json_t *answer)
 		{ 0 },
 	};
 
+	unknown_names_print(out, answer);
 	if (explain_if_unread(out, answer))
 		return;
 	fputs("Most errors:\n", out);

@@ -55,7 +55,7 @@ static void show_managers(FILE *out, const json_t *answer)
 static void show_fabric(FILE *out, const json_t *answer)
 {
 	fprintf(out, "Fabric    %s, %s", count_at(answer, "switches", "switch", "switches").text,
-		count_at(answer, "hosts", "host", "hosts").text);
+		count_at(answer, "hosts", "adapter port", "adapter ports").text);
 	if (field_integer(answer, "routers"))
 		fprintf(out, ", %s", count_at(answer, "routers", "router", "routers").text);
 	fprintf(out, ", %s", count_at(answer, "links", "link", "links").text);
@@ -97,7 +97,7 @@ static void show_activity(FILE *out, const json_t *answer)
 
 static void show_problems(FILE *out, const json_t *answer)
 {
-	size_t count = problems_count(answer, NULL);
+	size_t count = problems_count_alarms(answer);
 
 	if (count)
 		fprintf(out, "Problems  %zu\n", count);

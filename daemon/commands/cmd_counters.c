@@ -80,13 +80,12 @@ static json_t *head_json(struct manager *manager)
 
 void cmd_counters_clear(struct call *call)
 {
-	const char *name = call_text(call, "node");
 	struct control_host *host = call->host;
 
-	if (!reply_select_ports(&call->reply, manager_view(host->manager)->fabric, name))
+	if (!call_select_ports(call, "node"))
 		return;
 	manager_clear_counters(host->manager, call->reply.ports);
-	call->reply.head = reply_pack("{s:b}", "cleared", true);
+	json_object_set_new(call->reply.head, "cleared", json_true());
 	host->wake(host);
 }
 
@@ -94,12 +93,11 @@ void cmd_counters(struct call *call)
 {
 	struct manager *manager = call->host->manager;
 	struct reply *reply = &call->reply;
-	const char *name = call_text(call, "node");
 	struct listing listing = { manager_counters(manager) };
 
-	if (!reply_select_ports(reply, manager_view(manager)->fabric, name))
+	if (!call_select_ports(call, "node"))
 		return;
-	reply->head = head_json(manager);
+	json_object_update_new(reply->head, head_json(manager));
 	reply->list = "ports";
 	reply->item = port_item;
 	reply->end = known_ports(manager);
@@ -125,7 +123,9 @@ static double by_waiting(const struct port_counters *port)
 	return port->rates[COUNTER_TRANSMIT_WAIT];
 }
 
-static json_t *rank(struct manager *manager, double (*score_of)(const struct port_counters *port))
+/* Ranks the ports in the bit set `ports` and their peers, or all if it is NULL. */
+static json_t *rank(struct manager *manager, const uint64_t *ports,
+		    double (*score_of)(const struct port_counters *port))
 {
 	const struct fabric *fabric = manager_view(manager)->fabric;
 	const struct counters *counters = manager_counters(manager);
@@ -137,8 +137,12 @@ static json_t *rank(struct manager *manager, double (*score_of)(const struct por
 
 	for (uint32_t port = 0, end = known_ports(manager); port < end; port++) {
 		double score = score_of(&counters->ports[port]);
+		uint32_t peer = fabric->ports[port].last_peer;
 		size_t at = TOP_PORTS;
 
+		if (ports && !bitset_has(ports, port) &&
+		    (peer == NO_INDEX || !bitset_has(ports, peer)))
+			continue;
 		for (; at && best[at - 1].score < score; at--)
 			best[at] = best[at - 1];
 		best[at] = (struct rank){ score, port };
@@ -153,8 +157,10 @@ void cmd_top(struct call *call)
 	struct manager *manager = call->host->manager;
 	struct reply *reply = &call->reply;
 
-	reply->head = head_json(manager);
-	json_object_set_new(reply->head, "errors", rank(manager, by_errors));
-	json_object_set_new(reply->head, "traffic", rank(manager, by_traffic));
-	json_object_set_new(reply->head, "waiting", rank(manager, by_waiting));
+	if (!call_select_ports(call, "node"))
+		return;
+	json_object_update_new(reply->head, head_json(manager));
+	json_object_set_new(reply->head, "errors", rank(manager, reply->ports, by_errors));
+	json_object_set_new(reply->head, "traffic", rank(manager, reply->ports, by_traffic));
+	json_object_set_new(reply->head, "waiting", rank(manager, reply->ports, by_waiting));
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/param.h>
-#include <time.h>
 
 #include "daemon/commands/handlers.h"
 #include "daemon/loop.h"
@@ -119,17 +118,6 @@ static void add_lid_changes(json_t *item, const struct selection *selection, con
 	}
 }
 
-static json_t *time_json(int64_t time_us)
-{
-	time_t seconds = time_us / MILLION;
-	struct tm utc = { 0 };
-	char date[32] = "";
-
-	if (gmtime_r(&seconds, &utc))
-		strftime(date, sizeof(date), "%FT%T", &utc);
-	return json_sprintf("%s.%03dZ", date, (int)(time_us % MILLION / 1000));
-}
-
 static void add_end(json_t *item, const char *key, const struct history_end *end)
 {
 	if (end->guid)
@@ -148,7 +136,7 @@ static json_t *event_item(const struct reply *reply, uint32_t index)
 		return NULL;
 
 	json_t *item = reply_pack("{s:I, s:o, s:o, s:o}", "id", (json_int_t)event->id, "time",
-				  time_json(event->time_us), "kind", reply_text(event->kind),
+				  reply_time(event->time_us), "kind", reply_text(event->kind),
 				  "message", reply_text(event->message));
 
 	add_end(item, "from", &event->from);

@@ -12,7 +12,7 @@
  * A switch's summary takes a pass over its whole LFT, so a piece of the reply holds only a few
  * summaries.
  */
-enum { SUMMARIES_PER_PIECE = 8 };
+enum { SUMMARIES_PER_PIECE = 8, MAX_TABLES = 256 };
 
 static bool is_selected(const struct reply *reply, uint32_t port)
 {
@@ -76,7 +76,7 @@ void cmd_nodes(struct call *call)
 	struct view *view = manager_view(call->host->manager);
 	struct reply *reply = &call->reply;
 
-	if (!reply_select_ports(reply, view->fabric, call_text(call, "node")))
+	if (!call_select_ports(call, "node"))
 		return;
 	reply->list = "nodes";
 	reply->item = node_item;
@@ -106,7 +106,7 @@ void cmd_links(struct call *call)
 	struct view *view = manager_view(call->host->manager);
 	struct reply *reply = &call->reply;
 
-	if (!reply_select_ports(reply, view->fabric, call_text(call, "node")))
+	if (!call_select_ports(call, "node"))
 		return;
 	reply->list = "links";
 	reply->item = link_item;
@@ -155,12 +155,10 @@ static json_t *summary_item(const struct reply *reply, uint32_t sw)
 	return item;
 }
 
-/* The reply's `subject` is the index of the switch. */
-static json_t *route_item(const struct reply *reply, uint32_t lid)
+static json_t *route_json(const struct view *view, uint32_t sw, uint32_t lid)
 {
-	const struct view *view = reply->view;
 	uint32_t owner = view_port_by_lid(view, lid);
-	uint8_t out = plan_port(view->plan, reply->subject, lid);
+	uint8_t out = plan_port(view->plan, sw, lid);
 
 	if (owner == NO_INDEX && out == NO_ROUTE)
 		return NULL;
@@ -169,37 +167,66 @@ static json_t *route_item(const struct reply *reply, uint32_t lid)
 			  owner == NO_INDEX ? json_null() : reply_port(view->fabric, owner));
 }
 
-static void list_lft(struct reply *reply, struct view *view, uint32_t node)
+/* The reply's `copy` lists the switches, and each has `subject` items: one for each LID. */
+static json_t *route_item(const struct reply *reply, uint32_t index)
 {
-	const struct fabric *fabric = view->fabric;
-	uint32_t sw = fabric->nodes[node].switch_index;
+	uint32_t sw = ((const uint32_t *)reply->copy)[index / reply->subject];
+	json_t *item = route_json(reply->view, sw, index % reply->subject);
 
-	if (sw == NO_INDEX)
-		reply_refuse(reply, ERROR_INVALID, "%s is not a switch",
-			     node_label(fabric, node).text);
-	else if (!fabric->nodes[node].present)
-		reply_refuse(reply, ERROR_NOT_FOUND, "%s has left the fabric",
-			     node_label(fabric, node).text);
-	else
-		*reply = (struct reply){
-			.head = reply_pack("{s:o}", "switch", switch_json(view, sw)),
-			.list = "routes",
-			.item = route_item,
-			.end = MAX(view->lid_count, view->plan->lid_count),
-			.view = view_get(view),
-			.subject = sw,
-		};
+	if (item && reply->end > reply->subject)
+		json_object_set_new(item, "switch", switch_json(reply->view, sw));
+	return item;
+}
+
+/* Returns false if it has refused the request. */
+static bool check_switches(struct reply *reply, const struct fabric *fabric,
+			   const struct place_set *set)
+{
+	if (set->count > MAX_TABLES)
+		reply_refuse(reply, ERROR_LIMIT, "that names %zu nodes, and the limit is %d",
+			     set->count, MAX_TABLES);
+	for (size_t i = 0; i < set->count && !reply->head; i++) {
+		uint32_t node = set->places[i].node;
+
+		if (fabric->nodes[node].type != NODE_SWITCH)
+			reply_refuse(reply, ERROR_INVALID, "%s is not a switch",
+				     node_label(fabric, node).text);
+		else if (!fabric->nodes[node].present)
+			reply_refuse(reply, ERROR_NOT_FOUND, "%s has left the fabric",
+				     node_label(fabric, node).text);
+	}
+	return !reply->head;
+}
+
+static void list_lfts(struct reply *reply, struct view *view, const struct place_set *set)
+{
+	uint32_t *switches = xcalloc(set->count, sizeof(*switches));
+	uint32_t lid_count = MAX(view->lid_count, view->plan->lid_count);
+
+	for (size_t i = 0; i < set->count; i++)
+		switches[i] = view->fabric->nodes[set->places[i].node].switch_index;
+	*reply = (struct reply){
+		.head = set->count == 1
+				? reply_pack("{s:o}", "switch", switch_json(view, switches[0]))
+				: NULL,
+		.list = "routes",
+		.item = route_item,
+		.end = set->count * lid_count,
+		.view = view_get(view),
+		.copy = switches,
+		.subject = lid_count,
+	};
 }
 
 void cmd_routes(struct call *call)
 {
 	struct view *view = manager_view(call->host->manager);
 	struct reply *reply = &call->reply;
-	struct place place;
+	struct place_set set = { 0 };
 
 	if (call_refuse_unless_routed(call))
 		return;
-	if (!call_text(call, "switch"))
+	if (!json_array_size(call_list(call, "switch")))
 		*reply = (struct reply){
 			.head = reply_pack("{s:o}", "engine", reply_text(view->plan->engine)),
 			.list = "switches",
@@ -208,6 +235,7 @@ void cmd_routes(struct call *call)
 			.items_per_piece = SUMMARIES_PER_PIECE,
 			.view = view_get(view),
 		};
-	else if (call_lookup(call, "switch", &place))
-		list_lft(reply, view, place.node);
+	else if (call_lookup_set(call, "switch", &set) && check_switches(reply, view->fabric, &set))
+		list_lfts(reply, view, &set);
+	place_set_release(&set);
 }

@@ -1,14 +1,20 @@
 /* The command `path`: the route between two ports, and the PathRecord that the SA would give. */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "config/number.h"
 #include "daemon/commands/handlers.h"
+#include "daemon/commands/problem_json.h"
 #include "fabric/lookup.h"
 #include "fabric/names.h"
 #include "mad/encoding.h"
 #include "mad/smp.h"
 #include "sa/pkey_checks.h"
 #include "sa/records/route_walk.h"
+
+enum { MAX_PAIRS = 64 };
 
 struct path_end {
 	uint32_t port, lid;
@@ -18,11 +24,18 @@ struct path {
 	const struct evidence *evidence;
 	const struct view *view;
 	const struct qos *qos;
+	const struct policy *policy;
+	const struct problem_summary *summary;
+	bool shows_partitions;
+	uint16_t wanted_pkey; /* NO_PKEY for any. */
+	const struct qos_range *service; /* The rule for the service ID asked about, or NULL. */
+
 	struct path_end from, to;
 	const struct partition *partition; /* May be NULL. */
 	uint16_t pkey;
 	unsigned sl;
-	json_t *hops;
+	json_t *hops, *problems;
+	struct guid_map listed; /* The serial numbers of `problems`. */
 	struct error obstacle;
 };
 
@@ -46,26 +59,36 @@ static uint32_t end_port_at(const struct fabric *fabric, struct place place)
 	return best;
 }
 
-/* Finds the end that the argument names. Otherwise it refuses the call, and returns false. */
-static bool find_end(struct call *call, const char *argument, struct path_end *end)
+static struct path_end end_at(const struct view *view, struct place place, const char *name)
 {
-	const struct view *view = manager_view(call->host->manager);
-	const char *name = call_text(call, argument);
-	struct place place;
-
-	if (!call_lookup(call, argument, &place))
-		return false;
-	end->port = end_port_at(view->fabric, place);
-	end->lid = fabric_lid_of(view->fabric, end->port);
-
-	/* With LMC, each of a port's LIDs has a route of its own. */
+	uint32_t port = end_port_at(view->fabric, place);
 	char *rest;
 	unsigned long typed =
 		strtoul(name, &rest, name[0] == '0' && (name[1] | 0x20) == 'x' ? 16 : 10);
+	/* With LMC, each of a port's LIDs has a route of its own. */
+	bool is_lid = !*rest && typed <= MAX_UNICAST_LID && view_port_by_lid(view, typed) == port;
 
-	if (!*rest && typed <= MAX_UNICAST_LID && view_port_by_lid(view, typed) == end->port)
-		end->lid = typed;
-	return true;
+	return (struct path_end){ port, is_lid ? typed : fabric_lid_of(view->fabric, port) };
+}
+
+/* Finds the ends that the argument names. Otherwise it refuses the call, and returns false. */
+static bool find_ends(struct call *call, const struct view *view, const char *argument,
+		      struct place_set *set)
+{
+	const char *name = call_text(call, argument);
+	struct error err;
+
+	if (place_set_find(set, view->fabric, &name, 1, &err) < 0)
+		reply_refuse(&call->reply, ERROR_USAGE, "%s", err.text);
+	else if (set->unknown.count)
+		reply_refuse(&call->reply, ERROR_NOT_FOUND, "%s", set->why_unknown.text);
+	else if (*set->ambiguity.text)
+		reply_refuse(&call->reply, ERROR_AMBIGUOUS, "%s", set->ambiguity.text);
+	else if (set->count > MAX_PAIRS)
+		reply_refuse(&call->reply, ERROR_LIMIT,
+			     "that names %zu nodes, and the limit is %d; `weftctl why` takes more",
+			     set->count, MAX_PAIRS);
+	return !call->reply.head;
 }
 
 static int check_end(struct path *path, struct path_end end)
@@ -79,8 +102,8 @@ static int check_end(struct path *path, struct path_end end)
 			 fabric_is_live_end_port(fabric, end.port) ? "LID" : "link");
 }
 
-/* Chooses the partition as the SA does for a PathRecord query with no P_Key, SL or ServiceID. */
-static int choose_partition(struct path *path, const struct policy *policy)
+/* Chooses the partition as the SA does for a PathRecord query with no SL. */
+static int choose_partition(struct path *path)
 {
 	const struct port *ports = path->view->fabric->ports;
 	uint32_t from = path->from.port, to = path->to.port;
@@ -89,17 +112,23 @@ static int choose_partition(struct path *path, const struct policy *policy)
 
 	while ((path->pkey = partition_next_shared(path->view, ports[from].endpoint,
 						   ports[to].endpoint, &at)) != NO_PKEY) {
+		if (path->wanted_pkey && !pkeys_are_one_partition(path->pkey, path->wanted_pkey))
+			continue;
 		is_shared = true;
-		path->partition = policy_find(policy, path->pkey);
-		path->sl = path->partition ? path->partition->sl : 0;
+		path->partition = policy_find(path->policy, path->pkey);
+		path->sl = path->service     ? path->service->sl
+			   : path->partition ? path->partition->sl
+					     : 0;
 		if (!route_drops_sl(path->view->fabric, path->qos, from, to, path->sl))
 			return 0;
 	}
-	return error_set(&path->obstacle, -EACCES, "%s",
-			 is_shared
-				 ? "the QoS settings drop the SL of every partition that joins them"
-				 : "no partition joins them: both must be in one, and at least "
-				   "one of them as a full member");
+	if (is_shared)
+		return error_set(&path->obstacle, -EACCES,
+				 "the QoS settings drop SL %u, which they would use", path->sl);
+	return error_set(&path->obstacle, -EACCES,
+			 "%s them: both must be in %s, and at least one of them as a full member",
+			 path->wanted_pkey ? "that partition does not join" : "no partition joins",
+			 path->wanted_pkey ? "it" : "one");
 }
 
 /* Adds the VL on which the packet leaves by `out`, having entered the node by `in`. */
@@ -124,6 +153,38 @@ static void add_vl(const struct path *path, json_t *hop, uint32_t in, uint32_t o
 	json_object_update_new(hop, reply_pack("{s:o, s:b}", "vl", vl, "vl_programmed", is_ours));
 }
 
+/*
+ * Adds to the path's problems those of the link that leaves by `out`, and of the nodes at its ends.
+ * Returns them for the hop, without those that an earlier hop has.
+ */
+static json_t *add_problems(struct path *path, uint32_t out, const char *touches)
+{
+	const struct fabric *fabric = path->view->fabric;
+	const uint32_t ends[] = { out, fabric->ports[out].peer };
+	json_t *found = reply_pack("[]");
+
+	for (size_t i = 0; i < 2 && ends[i] != NO_INDEX; i++) {
+		MENTIONS_FOREACH (mention, path->summary, fabric_node_of(fabric, ends[i])->guid) {
+			if ((mention->end->port &&
+			     mention->end->port != fabric->ports[ends[i]].number) ||
+			    guid_map_count(&path->listed, mention->shown->problem.serial, 1) > 1)
+				continue;
+
+			json_t *problem = problem_json_at(mention);
+
+			json_object_set_new(problem, "touches", json_string(touches));
+			json_array_append(path->problems, problem);
+			json_array_append_new(found, problem);
+		}
+	}
+	return found;
+}
+
+static void add_return_hop(struct path *path, uint32_t in, uint32_t out)
+{
+	json_decref(add_problems(path, out, "return"));
+}
+
 static void add_hop(struct path *path, uint32_t in, uint32_t out)
 {
 	const struct fabric *fabric = path->view->fabric;
@@ -135,27 +196,28 @@ static void add_hop(struct path *path, uint32_t in, uint32_t out)
 			   port->mtu, "sl", path->sl);
 
 	add_vl(path, hop, in, out);
+	json_object_set_new(hop, "problems", add_problems(path, out, "route"));
 	json_array_append_new(path->hops, hop);
 }
 
-/* Follows the LFTs from the source, and lists each hop until the route arrives or breaks off. */
-static int walk(struct path *path)
+/* Follows the LFTs from one end, and visits each hop until the route arrives or breaks off. */
+static int walk(struct path *path, struct path_end from, struct path_end to,
+		void (*visit)(struct path *path, uint32_t in, uint32_t out))
 {
 	const struct fabric *fabric = path->view->fabric;
-	uint32_t at = path->from.port;
+	uint32_t at = from.port;
 
-	for (uint32_t hops = 0; fabric_end_port_of(fabric, at) != path->to.port; hops++) {
+	for (uint32_t hops = 0; fabric_end_port_of(fabric, at) != to.port; hops++) {
 		const struct node *node = fabric_node_of(fabric, at);
 		unsigned number = NO_ROUTE;
 
 		if (node->type == NODE_SWITCH)
-			number = plan_port(path->view->plan, node->switch_index, path->to.lid);
+			number = plan_port(path->view->plan, node->switch_index, to.lid);
 		else if (!hops)
 			number = fabric->ports[at].number;
 		if (!number || number > node->port_count || hops > fabric->switch_count)
 			return error_set(&path->obstacle, -ENOENT, "%s has no route to LID %u",
-					 node_label(fabric, fabric->ports[at].node).text,
-					 path->to.lid);
+					 node_label(fabric, fabric->ports[at].node).text, to.lid);
 
 		uint32_t out = node->first_port + number;
 
@@ -163,7 +225,7 @@ static int walk(struct path *path)
 			return error_set(&path->obstacle, -ENOENT,
 					 "the route leaves by %s, which has no link",
 					 port_label(fabric, out).text);
-		add_hop(path, at, out);
+		visit(path, at, out);
 		at = fabric->ports[out].peer;
 	}
 	return 0;
@@ -211,28 +273,104 @@ static json_t *partition_json(const struct path *path)
 			  reply_hex(path->pkey, 4));
 }
 
+/* Says which rule has chosen the SL, or is null if that is the default. */
+static json_t *sl_rule_json(const struct path *path)
+{
+	if (path->service)
+		return json_sprintf("entry %td of qos.services, for IDs 0x%" PRIx64
+				    " to 0x%" PRIx64,
+				    path->service - path->qos->services + 1,
+				    path->service->first_id, path->service->last_id);
+	return path->sl ? json_string("the partition") : json_null();
+}
+
+/* `path` has its two ends, and nothing of an earlier pair. */
+static json_t *path_json(struct path path)
+{
+	const struct fabric *fabric = path.view->fabric;
+
+	path.hops = reply_pack("[]");
+	path.problems = reply_pack("[]");
+
+	json_t *answer =
+		reply_pack("{s:o, s:o, s:o, s:o}", "from", end_json(fabric, path.from), "to",
+			   end_json(fabric, path.to), "hops", path.hops, "problems", path.problems);
+	bool found = !check_end(&path, path.from) && !check_end(&path, path.to) &&
+		     !choose_partition(&path) && !walk(&path, path.from, path.to, add_hop) &&
+		     !add_path_record(&path, answer);
+
+	json_object_update_new(
+		answer,
+		reply_pack("{s:b, s:o, s:o, s:o}", "found", found, "reason",
+			   found ? json_null() : reply_text(path.obstacle.text), "partition",
+			   found && path.shows_partitions ? partition_json(&path) : json_null(),
+			   "sl_from", found ? sl_rule_json(&path) : json_null()));
+	if (found)
+		walk(&path, path.to, path.from, add_return_hop);
+	guid_map_clear(&path.listed);
+	return answer;
+}
+
+/* Pairs the k-th source with the k-th destination. The shorter list starts over. */
+static json_t *paths_json(const struct call *call, struct path path, const struct place_set *from,
+			  const struct place_set *to)
+{
+	json_t *paths = reply_pack("[]");
+	bool found = true;
+
+	for (size_t i = 0; i < MAX(from->count, to->count); i++) {
+		path.from =
+			end_at(path.view, from->places[i % from->count], call_text(call, "from"));
+		path.to = end_at(path.view, to->places[i % to->count], call_text(call, "to"));
+		json_array_append_new(paths, path_json(path));
+		found &= json_is_true(json_object_get(json_array_get(paths, i), "found"));
+	}
+
+	json_t *answer = json_array_size(paths) == 1
+				 ? json_incref(json_array_get(paths, 0))
+				 : reply_pack("{s:b, s:O}", "found", found, "paths", paths);
+
+	json_decref(paths);
+	return answer;
+}
+
+/* Returns false if it has refused the call. */
+static bool read_options(struct call *call, struct path *path)
+{
+	const char *service = call_text(call, "service");
+	uint64_t id = 0;
+
+	path->wanted_pkey = call_number(call, "pkey", NO_PKEY);
+	if (path->wanted_pkey && !call->shows_more)
+		reply_refuse(&call->reply, ERROR_DENIED,
+			     "permission denied: --pkey would show who is in a partition");
+	else if (service && !number_read(service, &id))
+		reply_refuse(&call->reply, ERROR_USAGE,
+			     "a service ID is a number, such as 0x10603db");
+	path->service = service ? qos_service(path->qos, id) : NULL;
+	return !call->reply.head;
+}
+
 void cmd_path(struct call *call)
 {
 	const struct partition_mgr *partition_mgr = call->host->partition_mgr;
 	struct evidence evidence = manager_evidence(call->host->manager);
-	const struct view *view = evidence.view;
-	struct path path = { &evidence, view, .qos = &partition_mgr_config(partition_mgr)->qos };
+	struct problem_summary summary = problem_summary_of(evidence.problems);
+	struct path path = {
+		.evidence = &evidence,
+		.view = evidence.view,
+		.qos = &partition_mgr_config(partition_mgr)->qos,
+		.policy = partition_mgr_policy(partition_mgr),
+		.summary = &summary,
+		.shows_partitions = call->shows_more,
+	};
+	struct place_set from = { 0 }, to = { 0 };
 
-	if (call_refuse_unless_routed(call) || !find_end(call, "from", &path.from) ||
-	    !find_end(call, "to", &path.to))
-		return;
-	path.hops = reply_pack("[]");
-
-	json_t *answer = reply_pack("{s:o, s:o, s:o}", "from", end_json(view->fabric, path.from),
-				    "to", end_json(view->fabric, path.to), "hops", path.hops);
-	bool found = !check_end(&path, path.from) && !check_end(&path, path.to) &&
-		     !choose_partition(&path, partition_mgr_policy(partition_mgr)) &&
-		     !walk(&path) && !add_path_record(&path, answer);
-
-	json_object_update_new(
-		answer,
-		reply_pack("{s:b, s:o, s:o}", "found", found, "reason",
-			   found ? json_null() : reply_text(path.obstacle.text), "partition",
-			   found && call->shows_more ? partition_json(&path) : json_null()));
-	call->reply.head = answer;
+	problem_summary_index(&summary);
+	if (read_options(call, &path) && !call_refuse_unless_routed(call) &&
+	    find_ends(call, path.view, "from", &from) && find_ends(call, path.view, "to", &to))
+		call->reply.head = paths_json(call, path, &from, &to);
+	place_set_release(&from);
+	place_set_release(&to);
+	problem_summary_release(&summary);
 }

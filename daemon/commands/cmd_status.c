@@ -1,99 +1,38 @@
 /* The command `status`. `sweep`, `rebalance`, `handover` and `resume` give the same answer. */
-#include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "daemon/commands/cmd_drain.h"
 #include "daemon/commands/cmd_port.h"
 #include "daemon/commands/handlers.h"
-#include "fabric/problem_kinds.h"
+#include "daemon/commands/problem_json.h"
 #include "util/alloc.h"
 
-struct ranked_problem {
-	struct problem problem;
-	const struct advice *advice;
-};
-
-static int compare_problems(const void *left, const void *right)
-{
-	const struct ranked_problem *a = left, *b = right;
-
-	if (a->problem.kind == b->problem.kind)
-		return (a->problem.serial > b->problem.serial) -
-		       (a->problem.serial < b->problem.serial);
-	return (int)(a->advice - b->advice) ?: strcmp(a->problem.kind, b->problem.kind);
-}
-
-/*
- * Fills `chosen` with up to PROBLEMS_LISTED_PER_KIND problems of each kind, worst first. Returns
- * their number.
- */
-static size_t choose_problems(const struct problems *problems, struct ranked_problem *chosen)
-{
-	size_t *taken = xcalloc(problems->kind_count, sizeof(*taken)), count = 0;
-
-	for (size_t i = 0; i < problems->count; i++) {
-		const struct problem *problem = &problems->list[i];
-
-		if (taken[problems_kind(problems, problem->kind) - problems->kinds]++ <
-		    PROBLEMS_LISTED_PER_KIND)
-			chosen[count++] =
-				(struct ranked_problem){ *problem, advice_for(problem->kind) };
-	}
-	free(taken);
-	qsort(chosen, count, sizeof(*chosen), compare_problems);
-	return count;
-}
-
-/*
- * The copy is a single allocation, with the messages after the list, so that one free() releases
- * it.
- */
-static struct problem *copy_problems(const struct problems *problems, size_t *count)
-{
-	struct ranked_problem *chosen = xcalloc(problems->count, sizeof(*chosen));
-
-	*count = choose_problems(problems, chosen);
-
-	size_t size = *count * sizeof(struct problem);
-
-	for (size_t i = 0; i < *count; i++)
-		size += strlen(chosen[i].problem.message) + 1;
-
-	struct problem *copy = xcalloc(size, 1);
-	char *text = (char *)(copy + *count);
-
-	for (size_t i = 0; i < *count; i++) {
-		copy[i] = chosen[i].problem;
-		copy[i].message = text;
-		text = stpcpy(text, chosen[i].problem.message) + 1;
-	}
-	free(chosen);
-	return copy;
-}
-
-static json_t *count_unlisted(const struct problems *problems)
+static json_t *count_unlisted(const struct problem_summary *summary)
 {
 	json_t *counts = json_object();
 
-	for (size_t i = 0; i < problems->kind_count; i++) {
-		size_t count = problems_unlisted(&problems->kinds[i]);
+	for (size_t i = 0; i < summary->count; i++) {
+		const char *kind = summary->list[i].problem.kind;
 
-		if (count)
-			json_object_set_new(counts, problems->kinds[i].name,
-					    json_integer((json_int_t)count));
+		if (summary->list[i].is_unlisted)
+			json_object_set_new(
+				counts, kind,
+				json_integer(json_integer_value(json_object_get(counts, kind)) +
+					     1));
 	}
 	return counts;
 }
 
 static json_t *problem_item(const struct reply *reply, uint32_t index)
 {
-	const struct problem *problem = (const struct problem *)reply->copy + index;
-	const struct advice *advice = advice_for(problem->kind);
+	const struct problem_summary *summary = reply->copy;
 
-	return reply_pack("{s:s, s:s, s:o, s:s}", "kind", problem->kind, "severity",
-			  severity_name(advice->severity), "message", reply_text(problem->message),
-			  "advice", advice->action);
+	return summary->list[index].is_unlisted ? NULL : problem_json(&summary->list[index]);
+}
+
+static void release_summary(void *copy)
+{
+	problem_summary_release(copy);
 }
 
 static json_t *state_fields(const struct sweep_status *status)
@@ -186,32 +125,18 @@ static json_t *fabric_fields(const struct view *view, const struct sweep_status 
 }
 
 /*
- * A lost link is not listed as a problem, since hosts are switched off on purpose. But it is often
- * what the operator is looking for.
+ * A host's lost link need not be a problem, since hosts are switched off on purpose. But it is
+ * often what the operator is looking for.
  */
 static json_t *lost_link_fields(const struct evidence *evidence)
 {
 	const struct fabric *fabric = evidence->view->fabric;
-	const struct last_link *latest = NULL;
-	uint32_t count = 0, latest_port = NO_INDEX;
+	uint32_t latest, count = evidence_count_lost_links(evidence, &latest);
 
-	for (uint32_t port = 0; port < fabric->port_count; port++) {
-		const struct last_link *lost = evidence_lost_cable(evidence, port);
-
-		if (!lost || lost->peer > port || fabric->ports[port].last_peer != lost->peer)
-			continue;
-		if (fabric->ports[port].disabled || fabric->ports[lost->peer].disabled)
-			continue;
-		count++;
-		if (!latest || lost->lost_us > latest->lost_us) {
-			latest = lost;
-			latest_port = port;
-		}
-	}
 	return reply_pack("{s:i, s:o}", "lost_links", count, "last_lost_link",
-			  latest ? reply_pack("{s:o, s:o}", "from", reply_port(fabric, latest_port),
-					      "to", reply_port(fabric, latest->peer))
-				 : json_null());
+			  count ? reply_pack("{s:o, s:o}", "from", reply_port(fabric, latest), "to",
+					     reply_port(fabric, fabric->ports[latest].last_peer))
+				: json_null());
 }
 
 static json_t *sweep_fields(const struct sweep_status *status)
@@ -241,16 +166,15 @@ void cmd_status(struct call *call)
 	json_object_set_new(head, "groups", json_integer(manager_groups(manager)->count));
 	json_object_update_new(head, sweep_fields(manager_status(manager)));
 
-	const struct problems *problems = manager_problems(manager);
-	size_t listed;
-	struct problem *copy = copy_problems(problems, &listed);
+	struct problem_summary summary = problem_summary_of(manager_problems(manager));
 
-	json_object_set_new(head, "unlisted_problems", count_unlisted(problems));
+	json_object_set_new(head, "unlisted_problems", count_unlisted(&summary));
 	call->reply = (struct reply){
 		.head = head,
 		.list = "problems",
 		.item = problem_item,
-		.end = listed,
-		.copy = copy,
+		.end = summary.count,
+		.copy = xmemdup(&summary, 1, sizeof(summary)),
+		.release_copy = release_summary,
 	};
 }

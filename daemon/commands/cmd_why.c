@@ -1,446 +1,254 @@
-/* The command `why`: what is wrong with a node or port and what to do, or that nothing is. */
-#include <arpa/inet.h>
-#include <inttypes.h>
-#include <stdarg.h>
+/*
+ * The command `why`: what is wrong with a set of nodes, with their leaves and on the routes among
+ * them. The routes are followed in slices and the nodes are answered in pieces, so that a large set
+ * does not hold up the event loop.
+ */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "daemon/commands/handlers.h"
-#include "fabric/lookup.h"
-#include "fabric/names.h"
-#include "fabric/problem_kinds.h"
-#include "sa/mcast/refusals.h"
-#include "sa/sa.h"
+#include "daemon/commands/node_findings.h"
+#include "daemon/commands/problem_json.h"
+#include "fabric/route_usage.h"
 #include "util/alloc.h"
+#include "util/bitset.h"
 
-/*
- * The limit is well above the number of adapters in one host. It is needed because a
- * factory-default NodeDescription can match thousands of nodes.
- */
-enum { MAX_NODES = 64, US_PER_S = 1000000 };
+/* A slice of this many table entries takes about a millisecond. */
+enum { STEPS_PER_SLICE = 100000, MAX_PROBLEMS = 1024 };
 
-/* What is being asked about one node, and what has been found so far. */
-struct inquiry {
-	const struct evidence *evidence;
-	const struct fabric *fabric;
-	uint32_t node, first, last; /* The ports asked about. */
+/* What a problem touches. The first that holds is shown. */
+enum touch { TOUCHES_NOTHING, TOUCHES_SUBNET, TOUCHES_ROUTE, TOUCHES_LEAF, TOUCHES_NODE };
+
+struct question {
+	struct manager *manager;
+	struct view *view;
 	bool shows_partitions;
-	bool has_refused_join, has_link_errors; /* Already found among status's problems. */
-	json_t *findings[SEVERITY_NOTICE + 1];
+	struct asked_node *nodes;
+	size_t count, capacity;
+	json_t *unknown;
+	struct route_usage usage; /* Zeroed if the view has no routes. */
+	struct problem_summary summary;
+	uint8_t *touches; /* An enum touch for each problem of the summary. */
 };
 
-/* Adds a finding, and returns a borrowed reference to it. */
-__attribute__((format(printf, 3, 4))) static json_t *
-add_finding(struct inquiry *inquiry, const struct advice *advice, const char *format, ...)
+static void release_question(void *copy)
 {
-	char message[2048];
-	va_list args;
+	struct question *question = copy;
 
-	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
-
-	json_t *finding = reply_pack("{s:s, s:s, s:o, s:s?}", "kind", advice->kind, "severity",
-				     severity_name(advice->severity), "message",
-				     reply_text(message), "advice", advice->action);
-
-	json_array_append_new(inquiry->findings[advice->severity], finding);
-	return finding;
+	route_usage_release(&question->usage);
+	problem_summary_release(&question->summary);
+	view_put(question->view);
+	json_decref(question->unknown);
+	free(question->nodes);
+	free(question->touches);
 }
 
-#define FINDING(kind, severity, action) (&(struct advice){ kind, severity, ABOUT_OTHER, action })
-
-/* The far end of the port's cable or, if the link is down, of its last cable. Or NO_INDEX. */
-static uint32_t far_end(const struct inquiry *inquiry, uint32_t port)
+static void cancel(struct call *call)
 {
-	const struct last_link *lost = evidence_lost_cable(inquiry->evidence, port);
-
-	return lost && inquiry->fabric->ports[lost->peer].peer == NO_INDEX
-		       ? lost->peer
-		       : inquiry->fabric->ports[port].peer;
+	if (call->state)
+		release_question(call->state);
 }
 
-static bool is_asked(const struct inquiry *inquiry, uint32_t port)
+static struct evidence evidence_of(const struct question *question)
 {
-	return port >= inquiry->first && port <= inquiry->last;
+	struct evidence evidence = manager_evidence(question->manager);
+
+	evidence.view = question->view;
+	return evidence;
 }
 
-/* A dead link cuts an adapter off, but only costs a switch some bandwidth. */
-static enum severity link_severity(const struct inquiry *inquiry, uint32_t port)
-{
-	return fabric_is_switch_port(inquiry->fabric, port) ? SEVERITY_WARNING : SEVERITY_CRITICAL;
-}
+/* The nodes */
 
-/* Problems that status lists */
+static void add_node(struct question *question, const struct fabric *fabric, struct place place)
+{
+	GROW(question->nodes, question->capacity, question->count + 1);
+	question->nodes[question->count++] = (struct asked_node){
+		fabric->nodes[place.node].guid,
+		place_is_one_port(fabric, place) ? fabric->ports[place.port].number : 0,
+	};
+}
 
 /*
- * Whether discovery has ignored a node behind `port` because it duplicates a GUID of the node that
- * is being asked about.
+ * The view has only the nodes that were seen since weftd started, and the known cabling has the
+ * earlier ones. A name is unknown if both lack it; both list such names in the order given.
  */
-static bool has_duplicate_behind(const struct inquiry *inquiry, uint64_t port)
+static void add_earlier_nodes(struct question *question, const struct fabric *known,
+			      const struct place_set *in_view, const struct place_set *earlier)
 {
-	const struct duplicates *duplicates = inquiry->evidence->duplicates;
-	const struct fabric *fabric = inquiry->fabric;
+	json_t *lacked = json_object();
 
-	for (size_t i = 0; duplicates && i < duplicates->count; i++) {
-		const struct duplicate *duplicate = &duplicates->list[i];
-
-		if (duplicate_port(duplicate, fabric) == port &&
-		    (duplicate->is_port_guid
-			     ? is_asked(inquiry, fabric_port_by_guid(fabric, duplicate->guid))
-			     : duplicate->guid == fabric->nodes[inquiry->node].guid))
-			return true;
-	}
-	return false;
+	for (size_t i = 0; i < earlier->count; i++)
+		if (fabric_node_by_guid(question->view->fabric,
+					known->nodes[earlier->places[i].node].guid) == NO_INDEX)
+			add_node(question, known, earlier->places[i]);
+	for (size_t i = 0; i < earlier->unknown.count; i++)
+		json_object_set_new(lacked, earlier->unknown.names[i], json_true());
+	for (size_t i = 0; i < in_view->unknown.count; i++)
+		if (!known || json_object_get(lacked, in_view->unknown.names[i]))
+			json_array_append_new(question->unknown,
+					      reply_text(in_view->unknown.names[i]));
+	json_decref(lacked);
 }
 
-static bool concerns(const struct inquiry *inquiry, const struct problem *problem)
+/* Returns false if it has refused the call. */
+static bool find_nodes(struct call *call, struct question *question)
 {
-	const struct fabric *fabric = inquiry->fabric;
-	const struct node *node = &fabric->nodes[inquiry->node];
+	const struct fabric *fabric = question->view->fabric;
+	const struct fabric *known = manager_evidence(question->manager).known_cabling;
+	struct place_set set = { 0 }, earlier = { 0 };
+	bool found = call_find_set(call, "node", &set) &&
+		     (!known || call_find_set_in(call, "node", known, &earlier));
 
-	/* This problem is about the duplicate's cable, which may be far from the original node. */
-	if (!strcmp(problem->kind, "duplicate-guid") &&
-	    has_duplicate_behind(inquiry, problem->subject))
-		return true;
-	switch (advice_for(problem->kind)->about) {
-	case ABOUT_PORT:
-		return problem->subject < fabric->port_count &&
-		       (problem->subject == node->first_port ||
-			is_asked(inquiry, problem->subject) ||
-			is_asked(inquiry, far_end(inquiry, problem->subject)));
-	case ABOUT_PORT_GUID:
-		return is_asked(inquiry, fabric_port_by_guid(fabric, problem->subject));
-	case ABOUT_SWITCH:
-		return problem->subject == node->switch_index;
-	default:
+	for (size_t i = 0; i < set.count; i++)
+		add_node(question, fabric, set.places[i]);
+	add_earlier_nodes(question, known, &set, &earlier);
+	if (found && !question->count) {
+		reply_refuse(&call->reply, ERROR_NOT_FOUND, "%s", set.why_unknown.text);
+		found = false;
+	}
+	if (found && question->view->plan) {
+		uint64_t *ends = place_set_ports(&set, fabric);
+
+		route_usage_init(&question->usage, question->view, ends);
+		free(ends);
+	}
+	place_set_release(&set);
+	place_set_release(&earlier);
+	return found;
+}
+
+static json_t *node_item(const struct reply *reply, uint32_t index)
+{
+	const struct question *question = reply->copy;
+	struct evidence evidence = evidence_of(question);
+
+	return node_findings(&evidence, &question->summary, question->nodes[index],
+			     question->shows_partitions);
+}
+
+/* The problems */
+
+static void touch(struct question *question, const struct shown_problem *shown, enum touch what)
+{
+	uint8_t *touches = &question->touches[shown - question->summary.list];
+
+	if (what > *touches)
+		*touches = what;
+}
+
+static void on_node_problem(void *finder, const struct mention *mention, enum concern concern)
+{
+	touch(finder, mention->shown, concern == CONCERNS_NODE ? TOUCHES_NODE : TOUCHES_LEAF);
+}
+
+static void touch_routes(struct question *question)
+{
+	const struct fabric *fabric = question->view->fabric;
+
+	for (uint32_t sw = 0; question->usage.link_count && sw < fabric->switch_count; sw++) {
+		const struct node *node = fabric_switch_node(fabric, sw);
+
+		MENTIONS_FOREACH (mention, &question->summary, node->guid)
+			if (mention->end->port <= node->port_count &&
+			    bitset_has(question->usage.ports,
+				       node->first_port + mention->end->port))
+				touch(question, mention->shown, TOUCHES_ROUTE);
+	}
+}
+
+static json_t *problem_fields(struct question *question)
+{
+	static const char *const names[] = { [TOUCHES_SUBNET] = "subnet",
+					     [TOUCHES_ROUTE] = "route",
+					     [TOUCHES_LEAF] = "leaf",
+					     [TOUCHES_NODE] = "node" };
+	const struct problem_summary *summary = &question->summary;
+	struct evidence evidence = evidence_of(question);
+	json_t *list = reply_pack("[]");
+	json_int_t unlisted = 0;
+
+	question->touches = xcalloc(summary->count, sizeof(*question->touches));
+	for (size_t i = 0; summary->mention_count && i < question->count; i++)
+		node_problems(&evidence, summary, question->nodes[i], on_node_problem, question);
+	touch_routes(question);
+	for (size_t i = 0; i < summary->count; i++) {
+		const struct shown_problem *shown = &summary->list[i];
+
+		/* A critical problem with no place, such as routing-failed, may hit any host. */
+		if (!shown->problem.places.count && shown->problem.severity == SEVERITY_CRITICAL)
+			touch(question, shown, TOUCHES_SUBNET);
+		if (!question->touches[i])
+			continue;
+		if (json_array_size(list) == MAX_PROBLEMS) {
+			unlisted++;
+			continue;
+		}
+
+		json_t *item = problem_json(shown);
+
+		json_object_set_new(item, "touches", json_string(names[question->touches[i]]));
+		json_array_append_new(list, item);
+	}
+	return reply_pack("{s:o, s:I}", "problems", list, "unlisted_count", unlisted);
+}
+
+static json_t *routes_json(const struct question *question)
+{
+	const struct route_usage *usage = &question->usage;
+	const struct view *view = question->view;
+
+	if (!view->plan)
+		return json_null();
+
+	json_t *first = json_null();
+
+	if (usage->unreached_count)
+		first = reply_pack(
+			"{s:o, s:o}", "from",
+			reply_port(view->fabric,
+				   fabric_switch_node(view->fabric, usage->lost_at)->first_port),
+			"to",
+			reply_port(view->fabric, view_port_by_lid(view, usage->unreached_lid)));
+	return reply_pack("{s:I, s:i, s:i, s:o}", "leaves", (json_int_t)usage->leaf_count, "links",
+			  usage->link_count, "unreached_lids", usage->unreached_count,
+			  "first_unreached", first);
+}
+
+static bool finish(struct call *call)
+{
+	struct question *question = call->state;
+
+	if (!route_usage_advance(&question->usage, STEPS_PER_SLICE)) {
+		call->host->wake(call->host);
 		return false;
 	}
-}
-
-static void check_problems(struct inquiry *inquiry)
-{
-	const struct problems *problems = inquiry->evidence->problems;
-
-	for (size_t i = 0; i < problems->count; i++) {
-		const struct problem *problem = &problems->list[i];
-
-		if (!concerns(inquiry, problem))
-			continue;
-		add_finding(inquiry, advice_for(problem->kind), "%s", problem->message);
-		inquiry->has_refused_join |= !strcmp(problem->kind, "join-refused");
-		inquiry->has_link_errors |= !strcmp(problem->kind, "link-errors");
-	}
-}
-
-/* Links */
-
-static json_int_t seconds_since(const struct inquiry *inquiry, uint64_t then_us)
-{
-	return (json_int_t)((inquiry->evidence->now_us - then_us) / US_PER_S);
-}
-
-static void add_last_seen(const struct inquiry *inquiry, json_t *finding,
-			  const struct last_link *lost)
-{
-	json_object_set_new(finding, "last_seen",
-			    reply_pack("{s:I, s:o}", "seconds_ago",
-				       seconds_since(inquiry, lost->lost_us), "at",
-				       reply_port(inquiry->fabric, lost->peer)));
-}
-
-static json_t *add_no_link(struct inquiry *inquiry, uint32_t port, uint32_t far)
-{
-	const struct fabric *fabric = inquiry->fabric;
-	enum severity severity = link_severity(inquiry, port);
-
-	if (far != NO_INDEX && fabric_is_switch_port(fabric, far) &&
-	    !fabric_node_of(fabric, far)->present)
-		return add_finding(
-			inquiry,
-			FINDING("no-link", severity, "Check that switch's power and uplinks."),
-			"%s has no link, and the switch %s has gone", port_label(fabric, port).text,
-			node_label(fabric, fabric->ports[far].node).text);
-	if (far != NO_INDEX && fabric->ports[far].state > PORT_DOWN)
-		return add_finding(inquiry,
-				   FINDING("no-link", severity, "See what is plugged in there."),
-				   "%s has gone, but %s has a link", port_label(fabric, port).text,
-				   port_label(fabric, far).text);
-	return add_finding(inquiry,
-			   FINDING("no-link", severity,
-				   "Check the cable, and that both ends have power and a driver."),
-			   "%s has no link", port_label(fabric, port).text);
-}
-
-static void check_unplugged(struct inquiry *inquiry, uint32_t port)
-{
-	const struct last_link *lost = evidence_lost_cable(inquiry->evidence, port);
-	uint32_t far = far_end(inquiry, port), disabled = NO_INDEX;
-	json_t *finding = NULL;
-
-	if (evidence_is_disabled(inquiry->evidence, port))
-		disabled = port;
-	else if (far != NO_INDEX && evidence_is_disabled(inquiry->evidence, far))
-		disabled = far;
-	if (disabled != NO_INDEX)
-		finding = add_finding(inquiry,
-				      FINDING("disabled", link_severity(inquiry, port),
-					      "Run `weftctl port enable` on that port."),
-				      "%s is disabled", port_label(inquiry->fabric, disabled).text);
-	/*
-	 * A port that never had a cable is not a fault, unless the user asked about that very port.
-	 */
-	else if (inquiry->fabric->ports[port].state <= PORT_DOWN &&
-		 (lost || inquiry->first == inquiry->last))
-		finding = add_no_link(inquiry, port, lost ? lost->peer : NO_INDEX);
-	if (finding && lost)
-		add_last_seen(inquiry, finding, lost);
-}
-
-/*
- * Reports only the counters that point to a bad cable. The other error counters also rise with
- * congestion and reboots.
- */
-static void check_errors(struct inquiry *inquiry, uint32_t port)
-{
-	static const enum counter physical[] = { COUNTER_SYMBOL_ERRORS, COUNTER_LINK_RECOVERIES,
-						 COUNTER_RECEIVE_ERRORS,
-						 COUNTER_LINK_INTEGRITY_ERRORS,
-						 COUNTER_BUFFER_OVERRUNS };
-	const struct counters *counters = inquiry->evidence->counters;
-	struct error list = { "" };
-	bool is_rising = false;
-
-	for (size_t i = 0; counters && port < counters->count && i < ARRAY_SIZE(physical); i++) {
-		const struct port_counters *read = &counters->ports[port];
-
-		if (!read->totals[physical[i]])
-			continue;
-		error_format(&list, "%s%s%" PRIu64 " %s", list.text, *list.text ? ", " : "",
-			     read->totals[physical[i]], counter_name(physical[i]));
-		is_rising |= read->rates[physical[i]] > 0;
-	}
-	if (*list.text)
-		add_finding(inquiry,
-			    is_rising && !inquiry->has_link_errors
-				    ? FINDING("link-errors", SEVERITY_WARNING,
-					      "Reseat or replace the cable.")
-				    : FINDING("link-errors", SEVERITY_NOTICE, NULL),
-			    "%s has counted %s; %s", port_label(inquiry->fabric, port).text,
-			    list.text,
-			    is_rising ? "they are rising" : "none is new since the reading before");
-}
-
-static void check_link(struct inquiry *inquiry, uint32_t index)
-{
-	const struct fabric *fabric = inquiry->fabric;
-	const struct port *port = &fabric->ports[index], *peer = &fabric->ports[port->peer];
-	struct label from = port_label(fabric, index), to = port_label(fabric, port->peer);
-
-	if (port->sidelined)
-		add_finding(
-			inquiry,
-			FINDING("held-down", link_severity(inquiry, index),
-				"It returns by itself once it stays up and takes its settings."),
-			"the link from %s to %s is held out of service", from.text, to.text);
-	else if (MIN(port->state, peer->state) != PORT_ACTIVE)
-		add_finding(inquiry,
-			    FINDING("not-active", link_severity(inquiry, index),
-				    "See in `weftctl status` whether a sweep is under way."),
-			    "the link from %s to %s is up, but not Active", from.text, to.text);
-	else if (port->avoided || peer->avoided)
-		add_finding(inquiry, FINDING("avoided", SEVERITY_NOTICE, NULL),
-			    "routes avoid the link from %s to %s", from.text, to.text);
-	check_errors(inquiry, index);
-	check_errors(inquiry, port->peer);
-}
-
-/* End ports */
-
-static void check_partitions(struct inquiry *inquiry, uint32_t port)
-{
-	const uint16_t *keys;
-	size_t count =
-		pkey_tables_keys(inquiry->evidence->view->pkey_tables,
-				 inquiry->evidence->view->fabric->ports[port].endpoint, &keys);
-	struct label label = port_label(inquiry->fabric, port);
-
-	if (!count)
-		add_finding(inquiry,
-			    FINDING("no-partition", SEVERITY_CRITICAL,
-				    "If this lasts, reset the port."),
-			    "%s has not taken its P_Keys", label.text);
-	else if (inquiry->shows_partitions && count == 1 && keys[0] == PKEY_DEFAULT)
-		add_finding(inquiry,
-			    FINDING("no-partition", SEVERITY_WARNING,
-				    "Add it to a partition, in the file or with `weftctl partition "
-				    "add`."),
-			    "%s is in no partition but the default one, where it is a limited "
-			    "member and "
-			    "reaches only the full ones",
-			    label.text);
-}
-
-static void check_joins(struct inquiry *inquiry, uint32_t port)
-{
-	const struct sa *sa = inquiry->evidence->sa;
-	const struct refusal *refusal =
-		sa ? sa_latest_refusal(sa, fabric_guid_of(inquiry->fabric, port)) : NULL;
-	char mgid[INET6_ADDRSTRLEN];
-
-	/* Hosts routinely try to join groups that do not exist, so one refusal is only a notice. */
-	if (refusal && !inquiry->has_refused_join)
-		add_finding(inquiry, FINDING("join-refused", SEVERITY_NOTICE, NULL),
-			    "%s was refused multicast group %s %lld s ago: %s",
-			    port_label(inquiry->fabric, port).text,
-			    inet_ntop(AF_INET6, refusal->mgid, mgid, sizeof(mgid)),
-			    seconds_since(inquiry, refusal->at_us), refusal->reason);
-}
-
-static void check_end_port(struct inquiry *inquiry, uint32_t port)
-{
-	if (!inquiry->evidence->view->plan)
-		return;
-	if (!fabric_lid_of(inquiry->fabric, port))
-		add_finding(inquiry,
-			    FINDING("no-lid", SEVERITY_CRITICAL,
-				    "See in `weftctl status` whether LIDs have run out."),
-			    "%s has no LID", port_label(inquiry->fabric, port).text);
-	if (!fabric_is_switch_port(inquiry->fabric, port))
-		check_partitions(inquiry, port);
-	check_joins(inquiry, port);
-}
-
-/* Nodes */
-
-static void check_absent(struct inquiry *inquiry)
-{
-	const struct last_link *latest = NULL;
-	json_t *finding = add_finding(
-		inquiry, FINDING("missing", SEVERITY_CRITICAL, "Check its power and its cables."),
-		"%s has left the fabric", node_label(inquiry->fabric, inquiry->node).text);
-
-	for (uint32_t port = inquiry->first; port <= inquiry->last; port++) {
-		const struct last_link *lost = evidence_lost_cable(inquiry->evidence, port);
-
-		/*
-		 * Among links lost at the same time, prefer one whose far node is still present,
-		 * since that tells where to look.
-		 */
-		if (lost && (!latest || lost->lost_us > latest->lost_us ||
-			     (lost->lost_us == latest->lost_us &&
-			      fabric_node_of(inquiry->fabric, lost->peer)->present)))
-			latest = lost;
-	}
-	if (latest)
-		add_last_seen(inquiry, finding, latest);
-}
-
-static void check_node(struct inquiry *inquiry)
-{
-	const struct fabric *fabric = inquiry->fabric;
-	const struct node *node = &fabric->nodes[inquiry->node];
-	bool is_switch = node->type == NODE_SWITCH;
-
-	check_problems(inquiry);
-	for (uint32_t port = inquiry->first; port <= inquiry->last; port++) {
-		if (fabric->ports[port].peer != NO_INDEX)
-			check_link(inquiry, port);
-		else if (fabric->ports[port].number && (node->present || !is_switch))
-			check_unplugged(inquiry, port);
-		if (fabric_is_live_end_port(fabric, port))
-			check_end_port(inquiry, port);
-	}
-	if (!node->present && (is_switch || !json_array_size(inquiry->findings[SEVERITY_CRITICAL])))
-		check_absent(inquiry);
-	else if (is_switch && fabric->switches[node->switch_index].avoided)
-		add_finding(inquiry, FINDING("avoided", SEVERITY_NOTICE, NULL),
-			    "transit traffic avoids %s", node_label(fabric, inquiry->node).text);
-	if (!inquiry->evidence->view->plan)
-		add_finding(
-			inquiry,
-			FINDING("not-managed", SEVERITY_WARNING,
-				"Ask the master, which `weftctl status` names."),
-			"this manager (%s) has programmed nothing, so its knowledge may be out of "
-			"date",
-			sm_state_name(inquiry->evidence->status->state));
-}
-
-static json_t *link_list(const struct inquiry *inquiry)
-{
-	const struct fabric *fabric = inquiry->fabric;
-	json_t *links = reply_pack("[]");
-
-	for (uint32_t index = inquiry->first; index <= inquiry->last; index++) {
-		const struct port *port = &fabric->ports[index];
-
-		if (port->peer != NO_INDEX)
-			json_array_append_new(
-				links,
-				reply_pack("{s:i, s:o, s:o, s:i, s:s}", "port", port->number, "to",
-					   reply_port(fabric, port->peer), "lid",
-					   reply_lid(fabric, fabric_end_port_of(fabric, index)),
-					   "lanes", port->width, "speed",
-					   link_speed_name(port->speed)));
-	}
-	return links;
-}
-
-static json_t *examine(const struct evidence *evidence, struct place place, bool shows_partitions)
-{
-	const struct fabric *fabric = evidence->view->fabric;
-	const struct node *node = &fabric->nodes[place.node];
-	bool one_port = place_is_one_port(fabric, place);
-	struct inquiry inquiry = {
-		.evidence = evidence,
-		.fabric = fabric,
-		.node = place.node,
-		.first = one_port ? place.port : node->first_port,
-		.last = one_port ? place.port : node->first_port + node->port_count,
-		.shows_partitions = shows_partitions,
-		.findings = { NULL, reply_pack("[]"), reply_pack("[]"), reply_pack("[]") },
+	question->summary = problem_summary_of(manager_problems(question->manager));
+	problem_summary_index(&question->summary);
+	call->state = NULL;
+	call->reply = (struct reply){
+		.head = problem_fields(question),
+		.list = "nodes",
+		.item = node_item,
+		.end = question->count,
+		.view = view_get(question->view),
+		.copy = question,
+		.release_copy = release_question,
 	};
-
-	check_node(&inquiry);
-
-	json_t *findings = inquiry.findings[SEVERITY_CRITICAL];
-
-	json_array_extend(findings, inquiry.findings[SEVERITY_WARNING]);
-
-	bool is_fine = !json_array_size(findings);
-
-	json_array_extend(findings, inquiry.findings[SEVERITY_NOTICE]);
-	json_decref(inquiry.findings[SEVERITY_WARNING]);
-	json_decref(inquiry.findings[SEVERITY_NOTICE]);
-	return reply_pack("{s:o, s:o, s:b, s:b, s:o, s:o}", "name", reply_name(fabric, place.node),
-			  "guid", reply_guid(node->guid), "present", node->present, "fine", is_fine,
-			  "links", link_list(&inquiry), "findings", findings);
+	json_object_update_new(call->reply.head,
+			       reply_pack("{s:o, s:O}", "routes", routes_json(question), "unknown",
+					  question->unknown));
+	return true;
 }
 
 void cmd_why(struct call *call)
 {
-	struct evidence evidence = manager_evidence(call->host->manager);
-	struct reply *reply = &call->reply;
-	struct place *places;
-	struct error err;
-	int count =
-		fabric_lookup_all(evidence.view->fabric, call_text(call, "node"), &places, &err);
+	struct question *question = xcalloc(1, sizeof(*question));
 
-	if (count < 0) {
-		reply_refuse(reply, ERROR_NOT_FOUND, "%s", err.text);
-	} else if (count > MAX_NODES) {
-		reply_refuse(reply, ERROR_LIMIT,
-			     "that name fits %d nodes, and the limit is %d; `weftctl nodes` "
-			     "lists their GUIDs",
-			     count, MAX_NODES);
-	} else {
-		json_t *nodes = reply_pack("[]");
-
-		for (int i = 0; i < count; i++)
-			json_array_append_new(nodes,
-					      examine(&evidence, places[i], call->shows_more));
-		reply->head = reply_pack("{s:o}", "nodes", nodes);
-	}
-	free(places);
+	*question =
+		(struct question){ call->host->manager, view_get(manager_view(call->host->manager)),
+				   call->shows_more, .unknown = reply_pack("[]") };
+	call->state = question;
+	call->cancel = cancel;
+	if (find_nodes(call, question) && !finish(call))
+		call->finish = finish;
 }

@@ -140,7 +140,8 @@ bool call_lookup(struct call *call, const char *name, struct place *place)
 	return rc == 0;
 }
 
-bool call_find_set(struct call *call, const char *name, struct place_set *set)
+bool call_find_set_in(struct call *call, const char *name, const struct fabric *fabric,
+		      struct place_set *set)
 {
 	const json_t *list = call_list(call, name);
 	const char **words = xcalloc(json_array_size(list), sizeof(*words));
@@ -149,8 +150,7 @@ bool call_find_set(struct call *call, const char *name, struct place_set *set)
 	for (size_t i = 0; i < json_array_size(list); i++)
 		words[i] = json_string_value(json_array_get(list, i));
 
-	int rc = place_set_find(set, manager_view(call->host->manager)->fabric, words,
-				json_array_size(list), &err);
+	int rc = place_set_find(set, fabric, words, json_array_size(list), &err);
 
 	free(words);
 	if (rc < 0) {
@@ -159,6 +159,34 @@ bool call_find_set(struct call *call, const char *name, struct place_set *set)
 		place_set_release(set);
 	}
 	return rc == 0;
+}
+
+bool call_find_set(struct call *call, const char *name, struct place_set *set)
+{
+	return call_find_set_in(call, name, manager_view(call->host->manager)->fabric, set);
+}
+
+bool call_select_ports(struct call *call, const char *name)
+{
+	struct reply *reply = &call->reply;
+	struct place_set set = { 0 };
+	bool is_selective = json_array_size(call_list(call, name));
+
+	if (is_selective && !call_find_set(call, name, &set))
+		return false;
+	if (is_selective && !set.count) {
+		reply_refuse(reply, ERROR_NOT_FOUND, "%s", set.why_unknown.text);
+		place_set_release(&set);
+		return false;
+	}
+	reply->head = reply_pack(set.unknown.count ? "{s:[]}" : "{}", "unknown");
+	for (size_t i = 0; i < set.unknown.count; i++)
+		json_array_append_new(json_object_get(reply->head, "unknown"),
+				      reply_text(set.unknown.names[i]));
+	if (is_selective)
+		reply->ports = place_set_ports(&set, manager_view(call->host->manager)->fabric);
+	place_set_release(&set);
+	return true;
 }
 
 bool call_lookup_set(struct call *call, const char *name, struct place_set *set)

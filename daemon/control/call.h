@@ -91,7 +91,17 @@ bool call_lookup(struct call *call, const char *name, struct place *place);
  * the set empty, if a word is malformed or the names are too many. The caller releases the set.
  */
 bool call_find_set(struct call *call, const char *name, struct place_set *set);
-/* The same for a command that changes something: an unknown or ambiguous name is refused too. */
+/* The same in another fabric than the view's. */
+bool call_find_set_in(struct call *call, const char *name, const struct fabric *fabric,
+		      struct place_set *set);
+/*
+ * For a listing: sets the reply's `ports` to what the list argument `name` names, if it was given,
+ * and starts the reply's head, with the names that match nothing. Returns false, having refused the
+ * call, if nothing matches at all.
+ */
+bool call_select_ports(struct call *call, const char *name);
+/* As call_find_set(), for a command that changes something: an unknown or ambiguous name is refused
+ * too. */
 bool call_lookup_set(struct call *call, const char *name, struct place_set *set);
 /* Adds a warning to the reply, if a standby has not stored the change that the reply confirms. */
 void call_warn_of_standbys(struct call *call);

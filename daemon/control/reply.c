@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
-#include "fabric/lookup.h"
 #include "fabric/names.h"
 #include "util/alloc.h"
 #include "util/error.h"
@@ -134,6 +134,17 @@ json_t *reply_hex(uint64_t value, int digits)
 	return made(json_string_nocheck(text));
 }
 
+json_t *reply_time(int64_t time_us)
+{
+	time_t seconds = time_us / 1000000;
+	struct tm utc = { 0 };
+	char date[32] = "";
+
+	if (gmtime_r(&seconds, &utc))
+		strftime(date, sizeof(date), "%FT%T", &utc);
+	return made(json_sprintf("%s.%03dZ", date, (int)(time_us % 1000000 / 1000)));
+}
+
 json_t *reply_guid(uint64_t guid)
 {
 	return guid ? reply_hex(guid, 16) : json_null();
@@ -153,21 +164,4 @@ json_t *reply_port(const struct fabric *fabric, uint32_t port)
 	return reply_pack("{s:o, s:o, s:i}", "name", reply_name(fabric, fabric->ports[port].node),
 			  "guid", reply_guid(fabric_node_of(fabric, port)->guid), "port",
 			  fabric->ports[port].number);
-}
-
-bool reply_select_ports(struct reply *reply, const struct fabric *fabric, const char *name)
-{
-	struct place_set set = { 0 };
-	struct error err;
-
-	if (!name)
-		return true;
-	if (place_set_find(&set, fabric, &name, 1, &err) < 0)
-		reply_refuse(reply, ERROR_USAGE, "%s", err.text);
-	else if (!set.count)
-		reply_refuse(reply, ERROR_NOT_FOUND, "%s", set.why_unknown.text);
-	else
-		reply->ports = place_set_ports(&set, fabric);
-	place_set_release(&set);
-	return reply->ports;
 }

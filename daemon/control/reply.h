@@ -37,11 +37,6 @@ struct reply {
 /* Turns a blank reply into {"error": text, "code": word}. The command must declare the code. */
 __attribute__((format(printf, 3, 4))) void reply_refuse(struct reply *reply, enum error_code code,
 							const char *format, ...);
-/*
- * Sets `ports` to the ports that `name` matches, as place_set_ports() gives them. A NULL name
- * selects all. Returns false if nothing matches, having refused the request.
- */
-bool reply_select_ports(struct reply *reply, const struct fabric *fabric, const char *name);
 /* Appends the next piece to `out`. Returns true after the last piece, which ends in a newline. */
 bool reply_write_piece(struct reply *reply, struct evbuffer *out);
 /* Leaves the reply zeroed. */
@@ -55,6 +50,8 @@ json_t *reply_pack(const char *format, ...);
 json_t *reply_text(const char *text);
 json_t *reply_name(const struct fabric *fabric, uint32_t node);
 json_t *reply_hex(uint64_t value, int digits);
+/* A time of day, in UTC: 2020-01-31T12:00:00.000Z. */
+json_t *reply_time(int64_t time_us);
 /* These two return JSON's null for 0, which is neither a valid GUID nor a valid LID. */
 json_t *reply_guid(uint64_t guid);
 json_t *reply_lid(const struct fabric *fabric, uint32_t end_port);

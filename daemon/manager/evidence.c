@@ -30,6 +30,28 @@ const struct last_link *evidence_lost_cable(const struct evidence *evidence, uin
 	return seen->is_lost && seen->peer < evidence->view->fabric->port_count ? seen : NULL;
 }
 
+uint32_t evidence_count_lost_links(const struct evidence *evidence, uint32_t *latest_port)
+{
+	const struct fabric *fabric = evidence->view->fabric;
+	uint64_t latest_us = 0;
+	uint32_t count = 0;
+
+	*latest_port = NO_INDEX;
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		const struct last_link *lost = evidence_lost_cable(evidence, port);
+
+		if (!lost || lost->peer > port || fabric->ports[port].last_peer != lost->peer)
+			continue;
+		if (fabric->ports[port].disabled || fabric->ports[lost->peer].disabled)
+			continue;
+		if (!count++ || lost->lost_us > latest_us) {
+			latest_us = lost->lost_us;
+			*latest_port = port;
+		}
+	}
+	return count;
+}
+
 bool evidence_is_disabled(const struct evidence *evidence, uint32_t port)
 {
 	const struct fabric *fabric = evidence->view->fabric;

@@ -56,5 +56,7 @@ struct evidence {
 void last_links_follow(struct last_links *last_links, const struct fabric *fabric, uint64_t now_us);
 /* Returns the link that the port has lost, or NULL if it has a link or never had one. */
 const struct last_link *evidence_lost_cable(const struct evidence *evidence, uint32_t port);
+/* Counts the lost links that are not disabled, and gives a port of the one lost last. */
+uint32_t evidence_count_lost_links(const struct evidence *evidence, uint32_t *latest_port);
 /* Returns whether the port's last PortInfo had the physical state Disabled. */
 bool evidence_is_disabled(const struct evidence *evidence, uint32_t port);

@@ -77,21 +77,22 @@ static json_t *check_value(const struct argument_spec *argument, const json_t *v
 	return NULL;
 }
 
+/* A single value stands for a list of one. */
 static enum error_code check_list(const struct argument_spec *argument, const json_t *values,
 				  json_t *checked, struct error *err)
 {
-	if (!json_is_array(values))
-		return error_set(err, ERROR_USAGE, "%s takes a list", argument->name);
-	if (json_array_size(values) > argument->max_count)
+	size_t count = json_is_array(values) ? json_array_size(values) : 1;
+
+	if (count > argument->max_count)
 		return error_set(err, ERROR_LIMIT, "%s takes at most %" PRIu32 " values",
 				 argument->name, argument->max_count);
 
 	json_t *list = json_array();
 
 	json_object_set_new(checked, argument->name, list);
-	for (size_t i = 0; i < json_array_size(values); i++)
-		if (json_array_append_new(list,
-					  check_value(argument, json_array_get(values, i), err)))
+	for (size_t i = 0; i < count; i++)
+		if (json_array_append_new(
+			    list, check_value(argument, json_array_get(values, i) ?: values, err)))
 			return ERROR_USAGE;
 	return 0;
 }

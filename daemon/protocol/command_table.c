@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_SL = 15, MAX_MEMBERS_PER_REQUEST = 65536 };
+enum { MAX_SL = 15, MAX_MEMBERS_PER_REQUEST = 65536, MAX_NAMES_PER_REQUEST = 65536 };
 
 /* The order must match that of `levels` in daemon/commands/cmd_support.c. */
 static const char *const log_levels[] = { "error", "warning", "info", "debug", NULL };
@@ -22,6 +22,10 @@ static const char *const log_levels[] = { "error", "warning", "info", "debug", N
 	TEXT(.name = "members", .placeholder = "MEMBER", .help = (line),      \
 	     .is_required = (required), .max_count = MAX_MEMBERS_PER_REQUEST, \
 	     .names = NAMES_MEMBERS)
+/* The nodes that a command shows. */
+#define SHOWN(key, word, line, required)                                                      \
+	TEXT(.name = (key), .placeholder = (word), .help = (line), .is_required = (required), \
+	     .max_count = MAX_NAMES_PER_REQUEST)
 /* The nodes that a command changes. */
 #define CHANGED(key, word, line, ...)                                                    \
 	TEXT(.name = (key), .placeholder = (word), .help = (line), .names = NAMES_NODES, \
@@ -54,38 +58,44 @@ const struct argument_spec audit_arguments[] = {
 
 const struct command_spec command_table[] = {
 	{ "status", "the manager's state, and what is wrong", .permission = PERMISSION_READ },
-	{ "why", "why a node does not work, or when and where it was last seen",
+	{ "why", "what is wrong with these hosts, their leaves and their routes",
 	  .permission = PERMISSION_READ, .shows_more_with = PERMISSION_PARTITIONS,
-	  .errors = ERROR_NOT_FOUND | ERROR_LIMIT,
-	  .arguments = { REQUIRED("node", "NODE[:PORT]",
-				  "a host's name covers all its adapters") } },
+	  .errors = ERROR_NOT_FOUND | ERROR_TIMEOUT,
+	  .arguments = { SHOWN("node", "NODE[:PORT]",
+			       "a host with all its adapters, or gpu[001-064]", true) } },
 	{ "path", "each hop between two nodes, or why there is no path",
 	  .permission = PERMISSION_READ, .shows_more_with = PERMISSION_PARTITIONS,
 	  .errors = OF_LOOKUP | OF_STATE,
 	  .arguments = { REQUIRED("from", "FROM", "the source: a node, a port or a LID"),
-			 REQUIRED("to", "TO", "the destination") } },
+			 REQUIRED("to", "TO", "the destination; two hosts are paired rail by rail"),
+			 { "pkey", ARGUMENT_PKEY, "PKEY", "in this partition", .is_option = true },
+			 { "service", ARGUMENT_TEXT, "ID",
+			   "for this service ID, which may choose the SL", .is_option = true } } },
 	{ "nodes", "switches, adapters and routers", .permission = PERMISSION_READ,
 	  .errors = ERROR_NOT_FOUND,
-	  .arguments = { OPTIONAL("node", "NODE", "only this one, even if it has left") } },
+	  .arguments = { SHOWN("node", "NODE", "only these, even if they have left", false) } },
 	{ "links", "cables, with state and rate", .permission = PERMISSION_READ,
 	  .errors = ERROR_NOT_FOUND,
-	  .arguments = { OPTIONAL("node", "NODE[:PORT]",
-				  "only the cables of this node or port") } },
+	  .arguments = { SHOWN("node", "NODE[:PORT]", "only the cables of these nodes or ports",
+			       false) } },
 	{ "routes", "a summary of each switch, or one's forwarding table",
 	  .permission = PERMISSION_READ, .errors = OF_LOOKUP | OF_STATE | ERROR_INVALID,
-	  .arguments = { OPTIONAL("switch", "SWITCH", "show this switch's table") } },
+	  .arguments = { SHOWN("switch", "SWITCH", "show these switches' tables", false) } },
 	{ "groups", "multicast groups, or one's members", .permission = PERMISSION_READ,
 	  .errors = OF_LOOKUP | ERROR_USAGE,
 	  .arguments = { OPTIONAL("group", "MGID|MLID", "show this group's members") } },
 	{ "counters", "ports with errors, or one node's counters", .permission = PERMISSION_READ,
 	  .errors = ERROR_NOT_FOUND,
-	  .arguments = { OPTIONAL("node", "NODE[:PORT]",
-				  "show these ports, with errors or not") } },
+	  .arguments = { SHOWN("node", "NODE[:PORT]", "show these ports, with errors or not",
+			       false) } },
 	{ "counters clear", "start the totals again from 0", .permission = PERMISSION_ADMIN,
 	  .errors = ERROR_NOT_FOUND,
-	  .arguments = { CHANGED("node", "NODE[:PORT]", "only the totals of this node or port",
-				 .is_required = false) } },
-	{ "top", "the links with most errors, traffic and waiting", .permission = PERMISSION_READ },
+	  .arguments = { CHANGED("node", "NODE[:PORT]", "only the totals of these nodes or ports",
+				 .max_count = MAX_NAMES_PER_REQUEST) } },
+	{ "top", "the links with most errors, traffic and waiting", .permission = PERMISSION_READ,
+	  .errors = ERROR_NOT_FOUND,
+	  .arguments = { SHOWN("node", "NODE[:PORT]", "only the links of these nodes or ports",
+			       false) } },
 	{ "events", "what has happened: links, switches, problems, repairs and changes",
 	  .permission = PERMISSION_READ, .shows_more_with = PERMISSION_PARTITIONS,
 	  .errors = OF_LOOKUP | ERROR_NOT_READY,

@@ -106,18 +106,14 @@ static void put_gid(const struct query *query, uint8_t *record, enum path_field 
 
 static int service_sl(const struct query *query)
 {
-	const struct qos *qos = &query->config->qos;
-
 	if (!pattern_has(&query->pattern, PATH_SERVICE_ID_HIGH) ||
 	    !pattern_has(&query->pattern, PATH_SERVICE_ID_LOW))
 		return NO_SL;
 
 	uint64_t id = get64(pattern_bytes(&query->pattern, PATH_SERVICE_ID_HIGH));
+	const struct qos_range *service = qos_service(&query->config->qos, id);
 
-	for (size_t i = 0; i < qos->service_count; i++)
-		if (id >= qos->services[i].first_id && id <= qos->services[i].last_id)
-			return qos->services[i].sl;
-	return NO_SL;
+	return service ? service->sl : NO_SL;
 }
 
 /* A service's SL from the QoS settings wins, so a request for another SL then finds no path. */

@@ -48,7 +48,7 @@ class Audit(unittest.TestCase):
         self.assertEqual([manager["state"] for manager in self.report["managers"]], ["master"])
         done = self.run_audit()
         self.assertIn("84 followed: no hole, no credit loop", done.stdout)
-        self.assertIn("reading tables: 6 switches, 8 hosts", done.stderr)
+        self.assertIn("reading tables: 6 switches, 8 adapter ports", done.stderr)
         self.assertEqual(self.sim.ask("stats")["traps"], 0)  # Setting IsSM would send a trap.
 
     def test_a_credit_loop_is_found_beside_a_hole(self):

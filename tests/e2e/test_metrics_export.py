@@ -1,5 +1,6 @@
 """/metrics, weftctl diff and weftctl export, on weftsim."""
 import http.client
+import json
 import re
 import socket
 import subprocess
@@ -10,6 +11,7 @@ from rig import BUILD, DEADLINE_S, HERE, Daemon, Machine, needs, run_unpacked, w
 
 HOSTILE = b'<script>"\n{}\\\x1b[31m\xff&#10;'
 RULES = HERE.parent.parent / "contrib/prometheus/weft.rules.yml"
+DASHBOARD = RULES.with_name("weft.grafana.json")
 
 
 def free_port(host="127.0.0.1"):
@@ -70,10 +72,11 @@ class OnFabric(unittest.TestCase):
         self.sim.ask("degrade", "h00007:1")
         self.sim.ask("unlink", self.peer("h00001").split(":")[0] + ":4")
         wait_for("a repair", lambda: series(get(port)[1])["weft_repair_duration_seconds_count"])
-        wait_for("a problem", lambda: 'weft_problems{kind="degraded-link"} 1' in get(port)[1])
+        count = 'weft_problems{kind="degraded-link",severity="warning"} 1'
+        wait_for("a problem", lambda: count in get(port)[1])
         wait_for("counters", lambda: get(port)[1].count("\nweft_port_symbol_errors_total{") >= 38)
         self.sim.ask("errors", "h00002", "SymbolErrorCounter", "17")
-        errors = r'weft_port_symbol_errors_total\{guid="\w+",port="1",node="h00002[^"]*"\} 17\n'
+        errors = r'weft_port_symbol_errors_total\{guid="\w+",port="1",node="h00002.*"\} 17\n'
         wait_for("the errors", lambda: re.search(errors, get(port)[1]))
         return get(port)[1]
 
@@ -89,14 +92,22 @@ class OnFabric(unittest.TestCase):
         self.assertGreater(series(text)["weft_sa_requests_total"], 0)
         self.assertIn(r'node="<script>\"\\x0a{}\\\\x1b[31m\\xff&#10;"', text)
         self.assertNotIn("weft_port_", get(port, "/metrics/manager")[1])
-        for name in re.findall(r"weft_\w+", RULES.read_text()):
-            self.assertIn(f"# TYPE {name} ", text)
+        for name in re.findall(r"weft_\w+", RULES.read_text() + DASHBOARD.read_text()):
+            self.assertRegex(text, rf"\n(# TYPE )?{name} ")
+        self.assertRegex(text, r'weft_problem_start_time_seconds\{id="\d+",kind="degraded-link",'
+                         r'severity="warning",guid=.*node="h00007.*\} \d{10}\n')
 
     @needs("promtool")
     def test_promtool_accepts_the_metrics_and_the_rules(self):
         text = self.cause_trouble(self.start_with_metrics())
         output_of(run_unpacked("promtool", "check", "metrics", text=text))
         self.assertIn("SUCCESS", output_of(run_unpacked("promtool", "check", "rules", RULES)))
+        queries = [{"record": f"panel{panel['id']}{target['refId']}", "expr": target["expr"]}
+                   for panel in json.loads(DASHBOARD.read_text())["panels"]
+                   for target in panel["targets"]]
+        as_rules = self.sim.dir / "dashboard.yml"
+        as_rules.write_text(json.dumps({"groups": [{"name": "dashboard", "rules": queries}]}))
+        self.assertIn("SUCCESS", output_of(run_unpacked("promtool", "check", "rules", as_rules)))
 
     def test_diff(self):
         self.start()

@@ -26,7 +26,7 @@ class Commands(unittest.TestCase):
     def test_status(self):
         self.assertEqual((self.status["port"], self.status["lid"]),
                          ("ibsim0:1", self.scan.lids["host0", 1]))
-        self.assertRegex(self.table("status"), r"(?s)master.*4 switches, 4 hosts.*verified")
+        self.assertRegex(self.table("status"), r"(?s)master.*4 switches, 4 adapter ports.*verified")
 
     def assert_code(self, code, *commands):
         for words in commands:

@@ -91,7 +91,7 @@ static void test_status(void **state)
 		      "Master    host0 HCA-1:1, LID 2, GUID 0x0000000000010001, priority 0 (this "
 		      "manager)\n"
 		      "Standby   none\n"
-		      "Fabric    3 switches, 6 hosts, 8 links, 0 multicast groups\n"
+		      "Fabric    3 switches, 6 adapter ports, 8 links, 0 multicast groups\n"
 		      "Routing   fattree, verified\n"
 		      "Sweeps    3 finished, the last in 12.5 ms; now idle\n"
 		      "SMPs      100 Gets, 50 Sets, 1 timeout\n"
@@ -139,8 +139,8 @@ static void test_tables(void **state)
 		      "NAME         TYPE     GUID                LID  PORTS  LINKS\n"
 		      "host0 HCA-1  adapter  0x0000000000010000    2      1      1\n");
 	assert_prints(weftctl("links", "leaf1:3"),
-		      "FROM     TO       STATE   LINK    Gbit/s   MTU  VLS\n"
-		      "leaf1:3  leaf0:4  active  4x EDR     100  4096    8\n");
+		      "FROM     TO       STATE   LINK   Gbit/s   MTU  VLS\n"
+		      "leaf1:3  leaf0:4  active  4xEDR     100  4096    8\n");
 	assert_prints(weftctl("links", "leaf0:3"), "No links.\n");
 	assert_prints(weftctl("routes"), "leaf2   0x0000000000000102    7       9         0");
 	assert_prints(weftctl("routes", "leaf1"), "\n  2         3  host0 HCA-1:1  ");
@@ -201,7 +201,7 @@ static void assert_wrong_usage(enum cli_status status, const char *cause)
 
 static void test_usage(void **state)
 {
-	assert_prints(weftctl("--help"), "  routes [SWITCH]");
+	assert_prints(weftctl("--help"), "  routes [SWITCH...]");
 	assert_prints(weftctl("partition", "--help"), "weftctl partition delete NAME\n");
 	assert_wrong_usage(weftctl("status", "--dry-run"), "status does not take --dry-run");
 	assert_prints(weftctl("--version"), "weftctl " PACKAGE_VERSION "\n");
@@ -210,7 +210,7 @@ static void test_usage(void **state)
 	assert_wrong_usage(weftctl("drain", "--force"), "drain needs NODE");
 	assert_wrong_usage(weftctl("port", "off", "leaf0:1"), "disable, enable, reset");
 	assert_wrong_usage(weftctl("stats\x1b"), "unknown command \"stats\\x1b\"");
-	assert_wrong_usage(weftctl("nodes", "host0", "HCA-1"), "put quotes");
+	assert_wrong_usage(weftctl("path", "host0", "HCA-1", "host1"), "put quotes");
 	assert_wrong_usage(weftctl("status", "--jason"), "unknown option \"--jason\"");
 	assert_wrong_usage(weftctl("status", "-json"), "unknown option \"-json\"");
 	assert_wrong_usage(weftctl("status", "--socket"), "--socket needs a value");

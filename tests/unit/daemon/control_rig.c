@@ -218,6 +218,7 @@ void rig_publish(unsigned switches)
 	fabric->own_port = fabric_port_at(fabric, 1, 1);
 	view_put(rig.manager.view);
 	rig.manager.view = view_create(fabric, plan);
+	rig.manager.problems.fabric = fabric;
 	plan_put(plan);
 }
 

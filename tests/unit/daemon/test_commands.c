@@ -52,19 +52,23 @@ static void test_status(void **state)
 {
 	problems_raise(&rig.manager.problems, "duplicate-guid", 1, "two of \xff");
 	rig_add_group(BROADCAST, 0);
-	assert_answer(rig_ask("status", NULL),
-		      "{'version': '" PACKAGE_VERSION "', 'state': 'master', 'reason': '',"
-		      "'subnet_up': true, 'port': 'mlx5_0:1', 'lid': 2,"
-		      "'guid': '0x0000000000010001', 'switches': 3, 'hosts': 6, 'routers': 0,"
-		      "'links': 8, 'inactive_links': 0, 'groups': 1,"
-		      "'routing': {'engine': 'fattree', 'reason': null, 'verified': true,"
-		      "'broken': false, 'unbalanced': null}, "
-		      "'phase': 'idle',"
-		      "'sweeps': 3, 'last_sweep_us': 12500, 'longest_stall_ms': 3,"
-		      "'smps': {'gets': 100, 'sets': 50, 'timeouts': 1},"
-		      "'problems': [{'kind': 'duplicate-guid', 'message': 'two of \\\\xff',"
-		      "'severity': 'critical',"
-		      "'advice': 'Unplug one of the two nodes, or give it a unique GUID.'}]}");
+	assert_answer(
+		rig_ask("status", NULL),
+		"{'version': '" PACKAGE_VERSION "', 'state': 'master', 'reason': '',"
+		"'subnet_up': true, 'port': 'mlx5_0:1', 'lid': 2,"
+		"'guid': '0x0000000000010001', 'switches': 3, 'hosts': 6, 'routers': 0,"
+		"'links': 8, 'inactive_links': 0, 'groups': 1,"
+		"'routing': {'engine': 'fattree', 'reason': null, 'verified': true,"
+		"'broken': false, 'unbalanced': null}, "
+		"'phase': 'idle',"
+		"'sweeps': 3, 'last_sweep_us': 12500, 'longest_stall_ms': 3,"
+		"'smps': {'gets': 100, 'sets': 50, 'timeouts': 1},"
+		"'problems': [{'kind': 'duplicate-guid', 'message': 'two of \\\\xff',"
+		"'id': 1, 'since': '1970-01-01T00:00:00.000Z', 'effects': [], 'place_count': 1,"
+		"'places': [{'name': 'leaf0', 'guid': '0x0000000000000100', 'port': 1,"
+		"'peer': {'name': 'host0 HCA-1', 'guid': '0x0000000000010000', 'port': 1}}],"
+		"'severity': 'critical',"
+		"'advice': 'Unplug one of the two nodes, or give it a unique GUID.'}]}");
 }
 
 static void test_without_a_port(void **state)
@@ -412,7 +416,7 @@ static void test_arguments_are_checked_against_the_table(void **state)
 		{ "partition", "['create', 'a', '0x10', '--sl=16']", "usage", "0 to 15, not 16" },
 		{ "partition", "['create', 'a', '0x8000']", "usage", "pkey takes a P_Key" },
 		{ "partition add", "{'name': 'a', 'members': []}", "usage", "\"members\"" },
-		{ "partition add", "{'name': 'a', 'members': 'all'}", "usage", "takes a list" },
+		{ "partition add", "{'name': 'a', 'members': {}}", "usage", "takes text" },
 		{ "partition add", "{'name': 'a', 'members': [1]}", "usage", "takes text" },
 	};
 
@@ -524,9 +528,10 @@ static void test_codes_tell_causes_apart(void **state)
 	struct fabric *fabric = copy_fabric();
 
 	snprintf((char *)fabric->nodes[4].description, NODE_DESCRIPTION_SIZE, "host0 HCA-2");
+	memcpy(fabric->nodes[6].description, fabric->nodes[0].description, NODE_DESCRIPTION_SIZE);
 	republish(fabric, true);
 	assert_code(rig_ask("routes", "nobody"), "not-found");
-	assert_code(rig_ask("routes", "host0"), "ambiguous");
+	assert_code(rig_ask("routes", "leaf0"), "ambiguous");
 	assert_code(rig_ask("routes", "host1"), "invalid");
 	assert_code(rig_ask("drain", "leaf1"), "unsafe");
 	assert_code(rig_ask("handover", NULL), "conflict");

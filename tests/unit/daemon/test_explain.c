@@ -6,6 +6,7 @@
 #include "fabric/node_name_map.h"
 #include "tests/unit/daemon/control_rig.h"
 #include "tests/unit/unit.h"
+#include "util/alloc.h"
 
 /* As rig_publish() numbers them. */
 enum { LEAF0, HOST0, HOST1, LEAF1, HOST2 };
@@ -124,6 +125,8 @@ static void test_why_counts_errors_at_both_ends(void **state)
 	ports[port_of(LEAF0, 1)].totals[COUNTER_SYMBOL_ERRORS] = 9;
 	assert_why("host0", "{'kind': 'link-errors', 'severity': 'notice'}");
 	ports[port_of(LEAF0, 1)].rates[COUNTER_SYMBOL_ERRORS] = 1;
+	assert_why("host0", "{'kind': 'link-errors', 'severity': 'notice'}");
+	problems_raise(&rig.manager.problems, "link-errors", port_of(LEAF0, 1), "too many");
 	assert_why("host0", "{'kind': 'link-errors', 'severity': 'warning'}");
 	assert_why("host4", NULL);
 }
@@ -161,6 +164,138 @@ static void test_path(void **state)
 	assert_answer(path("host2", "host0", true), "{'found': true, 'reversible': false}");
 }
 
+static json_t *why(const char *names)
+{
+	char request[128];
+
+	snprintf(request, sizeof(request), "{'command': 'why', 'args': {'node': [%s]}}", names);
+	return rig_call(PERMISSION_READ, request);
+}
+
+static void test_a_problem_has_places_and_its_effects_are_folded_into_it(void **state)
+{
+	struct problems *problems = &rig.manager.problems;
+
+	problems_raise(problems, "keys-not-written", port_of(LEAF1, 1), "keys");
+	problems_raise(problems, "keys-not-written", port_of(LEAF1, 2), "keys");
+	problems_raise(problems, "keys-not-written", port_of(LEAF0, 2), "other keys");
+	problems_raise(problems, "mute-node", port_of(LEAF1, 0), "mute");
+	problems_raise(problems, "degraded-link", port_of(LEAF1, 3), "narrow");
+	problems_raise_at(problems, "link-errors", port_of(LEAF0, 4),
+			  (struct problem_details){ .since_us = 86400000000 }, "errors");
+
+	json_t *status = rig_ask("status", NULL);
+
+	assert_int_equal(json_array_size(json_object_get(status, "problems")), 3);
+	assert_fields(item(status, "problems", 0), "{'message': 'other keys', 'effects': []}");
+	assert_fields(
+		item(status, "problems", 1),
+		"{'kind': 'mute-node', 'severity': 'critical', 'effects': ['keys-not-written']}");
+	assert_fields(item(status, "problems", 2),
+		      "{'kind': 'link-errors', 'effects': ['degraded-link'], 'since': "
+		      "'1970-01-02T00:00:00.000Z', 'place_count': 1}");
+	assert_fields(item(item(status, "problems", 2), "places", 0),
+		      "{'name': 'leaf0', 'port': 4}");
+	assert_fields(json_object_get(item(item(status, "problems", 2), "places", 0), "peer"),
+		      "{'name': 'leaf1', 'port': 3}");
+	json_decref(status);
+}
+
+static void test_why_covers_leaves_and_the_routes_among_the_hosts(void **state)
+{
+	enum { LEAF2 = 6 };
+
+	rig_publish(6);
+	problems_raise(&rig.manager.problems, "link-errors", port_of(LEAF2, 4), "errors");
+	/* The link of another host on the same leaf is of no concern. */
+	problems_raise(&rig.manager.problems, "degraded-link", port_of(LEAF0, 2), "narrow");
+
+	json_t *answer = why("'host[0,10]', 'nobody[1-2]'");
+
+	assert_fields(answer, "{'routes': {'leaves': 2, 'links': 5, 'unreached_lids': 0, "
+			      "'first_unreached': null}, 'unknown': ['nobody1', 'nobody2']}");
+	assert_int_equal(json_array_size(json_object_get(answer, "problems")), 1);
+	assert_fields(item(answer, "problems", 0), "{'kind': 'link-errors', 'touches': 'route'}");
+	assert_fields(item(answer, "nodes", 1), "{'host': 'host10', 'fine': true}");
+	json_decref(answer);
+	assert_answer(why("'host0', 'host2'"), "{'problems': []}");
+	assert_why("host6", "{'kind': 'link-errors', 'touches': 'leaf'}");
+	rig.manager.view->plan->lft[3]->port[HOST0 + 1] = NO_ROUTE;
+	answer = why("'host[0,10]'");
+	assert_fields(json_object_get(answer, "routes"), "{'unreached_lids': 1}");
+	assert_fields(json_object_get(
+			      json_object_get(json_object_get(answer, "routes"), "first_unreached"),
+			      "from"),
+		      "{'name': 'leaf3'}");
+	json_decref(answer);
+}
+
+static void test_why_names_an_adapter_that_left_before_the_start(void **state)
+{
+	struct fabric *known = fabric_copy(rig.manager.view->fabric);
+	uint32_t node = fabric_add_node(known, 0xabc0, NODE_ADAPTER, 1);
+
+	strcpy((char *)known->nodes[node].description, "host0 HCA-2");
+	fabric_connect(known, fabric_port_at(known, node, 1), port_of(LEAF0, 3));
+	rig.manager.evidence.known_cabling = known;
+
+	json_t *answer = why("'host0'");
+
+	assert_fields(item(answer, "nodes", 1),
+		      "{'name': 'host0 HCA-2', 'present': false, 'fine': false}");
+	assert_fields(item(item(answer, "nodes", 1), "findings", 0),
+		      "{'kind': 'no-link', 'severity': 'critical'}");
+	json_decref(answer);
+	assert_answer(why("'host0 HCA-2'"), "{'unknown': []}");
+	fabric_destroy(known);
+}
+
+static void test_path_marks_problems_on_its_hops(void **state)
+{
+	problems_raise(&rig.manager.problems, "link-errors", port_of(LEAF1, 3), "errors");
+	problems_raise(&rig.manager.problems, "degraded-link", port_of(LEAF1, 4), "elsewhere");
+
+	json_t *answer = path("host0", "host2", false);
+
+	assert_fields(item(answer, "hops", 0), "{'problems': []}");
+	assert_fields(item(item(answer, "hops", 1), "problems", 0), "{'kind': 'link-errors'}");
+	assert_int_equal(json_array_size(json_object_get(answer, "problems")), 1);
+	json_decref(answer);
+	answer = path("host[0-1]", "host[2-3]", false);
+	assert_fields(json_object_get(item(answer, "paths", 1), "to"), "{'name': 'host3 HCA-1'}");
+	assert_answer(answer, "{'found': true}");
+}
+
+static void test_path_in_a_partition_and_for_a_service(void **state)
+{
+	static const char in_partition[] =
+		"{'command': 'path', 'args': {'from': 'host0', 'to': 'host2', 'pkey': '0x20'}}";
+	struct qos *qos = &rig.config->qos;
+
+	assert_code(rig_call(PERMISSION_READ, in_partition), "denied");
+	assert_answer(rig_call(PERMISSIONS_ALL, in_partition), "{'found': false}");
+	qos->services = xmemdup(&(struct qos_range){ 0x10, 0x1f, 3 }, 1, sizeof(*qos->services));
+	qos->service_count = 1;
+	assert_answer(rig_call(PERMISSION_READ, "{'command': 'path', 'args': {'from': 'host0', "
+						"'to': 'host2', 'service': '0x11'}}"),
+		      "{'sl': 3, 'sl_from': 'entry 1 of qos.services, for IDs 0x10 to 0x1f'}");
+	assert_answer(path("host0", "host2", false), "{'sl': 0, 'sl_from': null}");
+}
+
+static void test_listings_take_sets(void **state)
+{
+	json_t *answer =
+		rig_call(PERMISSION_READ,
+			 "{'command': 'nodes', 'args': {'node': ['host[0-1]', 'leaf2,leaf9']}}");
+
+	assert_int_equal(json_array_size(json_object_get(answer, "nodes")), 3);
+	assert_answer(answer, "{'unknown': ['leaf9']}");
+	answer = rig_ask("routes", "leaf[0-1]");
+	assert_int_equal(json_array_size(json_object_get(answer, "routes")), 18);
+	assert_fields(json_object_get(item(answer, "routes", 9), "switch"), "{'name': 'leaf1'}");
+	json_decref(answer);
+}
+
 static void test_limited_members(void **state)
 {
 	struct view *view = rig.manager.view;
@@ -192,6 +327,12 @@ int main(void)
 		RIG_TEST(test_why_counts_errors_at_both_ends),
 		RIG_TEST(test_last_seen),
 		RIG_TEST(test_path),
+		RIG_TEST(test_a_problem_has_places_and_its_effects_are_folded_into_it),
+		RIG_TEST(test_why_covers_leaves_and_the_routes_among_the_hosts),
+		RIG_TEST(test_why_names_an_adapter_that_left_before_the_start),
+		RIG_TEST(test_path_marks_problems_on_its_hops),
+		RIG_TEST(test_path_in_a_partition_and_for_a_service),
+		RIG_TEST(test_listings_take_sets),
 		RIG_TEST(test_limited_members),
 	};
 
