@@ -118,6 +118,8 @@ const struct option_spec option_specs[] = {
 	{ OPTION(ipoib_mtu, "2048", CHOICE), .choices = option_mtus },
 	{ OPTION(ipoib_rate, "10", CHOICE), .choices = option_rates },
 	{ OPTION(share_solicited_node_mlid, "true", BOOL) },
+	/* Every host knows the codes up to 10, and the field has 6 bits. */
+	{ OPTION(max_rate_code, "63", NUMBER), .min = 10, .max = 63 },
 	{ OPTION(partitions_file, "", PATH), .max = PATH_MAX - 1 },
 	{ OPTION(node_name_map, "", PATH), .max = PATH_MAX - 1 },
 	{ OPTION(metrics_listen, "", ADDRESS) },

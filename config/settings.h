@@ -68,6 +68,7 @@ struct config {
 	struct name_map *names; /* From `node_name_map`; NULL for none. */
 	struct qos qos;
 	bool share_solicited_node_mlid;
+	uint32_t max_rate_code; /* The SA gives out no higher rate code. */
 
 	/* The IPoIB broadcast group. */
 	uint32_t ipoib_mtu; /* Bytes. */

@@ -89,6 +89,9 @@
 # If true, all the IPv6 solicited-node groups of a partition share one MLID.
 #share_solicited_node_mlid: true
 
+# The highest rate code that the SA gives out. Set 18 for kernels that know no rates of HDR.
+#max_rate_code: 63
+
 ### Partitions. If none is defined, every port is a full member of the default partition.
 
 # A file in the format of OpenSM's partitions.conf, in place of a `partitions` section.

@@ -328,17 +328,21 @@ static const struct {
 	const char *name;
 	uint32_t lane_mbps;
 } speeds[SPEED_COUNT] = {
-	[SPEED_UNKNOWN] = { "?", 0 },	   [SPEED_SDR] = { "SDR", 2000 },
-	[SPEED_DDR] = { "DDR", 4000 },	   [SPEED_QDR] = { "QDR", 8000 },
-	[SPEED_FDR10] = { "FDR10", 8000 }, /* The SA gives it QDR's rates. */
-	[SPEED_FDR] = { "FDR", 13636 },	   [SPEED_EDR] = { "EDR", 25000 },
-	[SPEED_HDR] = { "HDR", 50000 },	   [SPEED_NDR] = { "NDR", 100000 },
-	[SPEED_XDR] = { "XDR", 200000 },
+	[SPEED_UNKNOWN] = { "?", 0 },	    [SPEED_SDR] = { "SDR", 2000 },
+	[SPEED_DDR] = { "DDR", 4000 },	    [SPEED_QDR] = { "QDR", 8000 },
+	[SPEED_FDR10] = { "FDR10", 10000 }, [SPEED_FDR] = { "FDR", 13636 },
+	[SPEED_EDR] = { "EDR", 25000 },	    [SPEED_HDR] = { "HDR", 50000 },
+	[SPEED_NDR] = { "NDR", 100000 },    [SPEED_XDR] = { "XDR", 200000 },
 };
 
 uint32_t port_rate_mbps(const struct port *port)
 {
 	return port->width * speeds[port->speed].lane_mbps;
+}
+
+uint32_t port_info_rate_mbps(const struct port *port)
+{
+	return port->width * speeds[port->speed == SPEED_FDR10 ? SPEED_QDR : port->speed].lane_mbps;
 }
 
 const char *link_speed_name(enum link_speed speed)

@@ -222,6 +222,11 @@ uint32_t fabric_mlid_capacity(const struct fabric *fabric);
  * which are signalling rates up to FDR.
  */
 uint32_t port_rate_mbps(const struct port *port);
+/*
+ * The rate that PortInfo shows, in which FDR10 is QDR. Routes and the SA go by it, since FDR10 is
+ * known only some time after a link is up, and has no rate code.
+ */
+uint32_t port_info_rate_mbps(const struct port *port);
 const char *link_speed_name(enum link_speed speed);
 
 static inline const struct node *fabric_node_of(const struct fabric *fabric, uint32_t port)

@@ -63,7 +63,7 @@ static uint32_t *find_far_vertices(struct graph *graph, uint32_t *link_count)
 		far[i] = usable ? near[port->peer] : NO_INDEX;
 		if (far[i] != NO_INDEX) {
 			++*link_count;
-			graph->best_mbps = MAX(graph->best_mbps, port_rate_mbps(port));
+			graph->best_mbps = MAX(graph->best_mbps, port_info_rate_mbps(port));
 		}
 	}
 	free(near);
@@ -80,7 +80,7 @@ static void insert_key(uint64_t *keys, unsigned count, uint64_t key)
 
 uint16_t graph_slowness(const struct graph *graph, uint32_t port)
 {
-	uint32_t mbps = port_rate_mbps(&graph->fabric->ports[port]);
+	uint32_t mbps = port_info_rate_mbps(&graph->fabric->ports[port]);
 
 	if (!mbps || mbps == graph->best_mbps)
 		return FULL_SPEED;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
+#include "config/options.h"
 #include "mad/encoding.h"
 #include "sa/pkey_checks.h"
 #include "util/alloc.h"
@@ -125,19 +126,10 @@ void pattern_copy_hints(const struct pattern *pattern, uint8_t *record)
 
 struct phrase rate_phrase(uint32_t rate_mbps)
 {
-	/* Up to FDR, a rate is named by its signalling rate. From EDR on, by its payload. */
-	static const char *const names[] = {
-		[2] = "2.5", [3] = "10",   [4] = "30",	 [5] = "5",    [6] = "20",
-		[7] = "40",  [8] = "60",   [9] = "80",	 [10] = "120", [11] = "14",
-		[12] = "56", [13] = "112", [14] = "168", [19] = "28",
-	};
-	unsigned code = rate_to_code(rate_mbps);
 	struct phrase phrase;
 
-	if (code < ARRAY_SIZE(names) && names[code])
-		snprintf(phrase.text, sizeof(phrase.text), "%s Gb/s", names[code]);
-	else
-		snprintf(phrase.text, sizeof(phrase.text), "%u Gb/s", rate_from_code(code) / 1000);
+	snprintf(phrase.text, sizeof(phrase.text), "%s Gb/s",
+		 option_word_of(option_rates, rate_from_code(rate_to_code(rate_mbps))));
 	return phrase;
 }
 

@@ -86,17 +86,6 @@ static void note(struct comparison *c, const char *kind, uint32_t was, uint32_t 
 	mark_matched(&c->now, now);
 }
 
-/*
- * FDR10 counts as QDR, since a tool that reads only PortInfo cannot tell them apart. Returns 0 if
- * the rate is unknown.
- */
-static uint32_t comparable_rate(struct port port)
-{
-	if (port.speed == SPEED_FDR10)
-		port.speed = SPEED_QDR;
-	return port_rate_mbps(&port);
-}
-
 static void match_in_place(struct comparison *c, uint32_t was)
 {
 	const struct fabric *old = c->was.fabric, *new = c->now.fabric;
@@ -106,9 +95,9 @@ static void match_in_place(struct comparison *c, uint32_t was)
 	    peer_of(&c->now, now) != counterpart(old, peer_of(&c->was, was), new))
 		return;
 
-	uint32_t rate = comparable_rate(new->ports[now]);
+	uint32_t rate = port_info_rate_mbps(&new->ports[now]);
 
-	if (rate && rate < comparable_rate(old->ports[was])) {
+	if (rate && rate < port_info_rate_mbps(&old->ports[was])) {
 		note(c, "slower", was, now);
 		return;
 	}

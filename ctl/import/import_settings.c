@@ -296,12 +296,28 @@ static void import_manager_keys(struct draft *draft)
 		put_key(draft, "sa_key", sa_key);
 }
 
+/* NVIDIA's OpenSM has replaced the first of these settings by the second. */
+static void import_rate_ceiling(struct draft *draft)
+{
+	enum { CODE_OF_12X_EDR = 18, NO_CEILING = 63 };
+	bool original_only = draft_bool(draft, "use_original_extended_sa_rates_only", false);
+	uint64_t code =
+		MIN(draft_number(draft, "max_rate_enum", NO_CEILING, UINT8_MAX), NO_CEILING);
+
+	if (original_only && code > CODE_OF_12X_EDR)
+		put_nearest(draft, "use_original_extended_sa_rates_only", "max_rate_code",
+			    CODE_OF_12X_EDR);
+	else
+		put_nearest(draft, "max_rate_enum", "max_rate_code", code);
+}
+
 void import_settings(struct draft *draft)
 {
 	import_port(draft);
 	import_equivalents(draft);
 	import_link_speeds(draft);
 	import_link_widths(draft);
+	import_rate_ceiling(draft);
 	import_sweeps(draft);
 	import_election(draft);
 	import_reports(draft);

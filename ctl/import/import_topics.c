@@ -98,8 +98,9 @@ const struct topic import_topics[] = {
 	  "enable_sm_port_failover=FALSE standalone=1" },
 
 	/* The SA */
-	{ "the SA gives each path its true rate, which an old host may not know",
-	  "max_rate_enum=63 use_original_extended_sa_rates_only=FALSE enable_quirks=FALSE", "" },
+	{ "the SA gives each path its true MTU, also to adapters that are faster with a smaller "
+	  "one",
+	  "enable_quirks=FALSE", "" },
 	{ "the SA's records are always kept in the state directory, and OpenSM's are not read: "
 	  "hosts register again",
 	  "sa_db_file=@ sa_db_dump=* fsync_high_avail_files=TRUE",

@@ -1,6 +1,8 @@
 #include "ctl/show/show.h"
 
+#include "config/options.h"
 #include "ctl/formats.h"
+#include "mad/encoding.h"
 
 static struct cell format_lid_range(const json_t *end_port)
 {
@@ -95,6 +97,14 @@ void show_routes(FILE *out, const json_t *answer)
 		table_print(out, summary, field(answer, "switches"), "No switches.");
 }
 
+/* A group's rate goes by the name that the settings and the SA's refusals use. */
+static struct cell format_nominal_rate(const json_t *rate_mbps)
+{
+	uint32_t rate = rate_from_code(rate_to_code(json_integer_value(rate_mbps)));
+
+	return cell_printf("%s Gb/s", option_word_of(option_rates, rate));
+}
+
 void show_groups(FILE *out, const json_t *answer)
 {
 	static const struct column groups[] = {
@@ -103,7 +113,7 @@ void show_groups(FILE *out, const json_t *answer)
 		{ "P_KEY", .path = "pkey" },
 		{ "Q_KEY", .path = "qkey" },
 		{ "MTU", .path = "mtu", .right = true },
-		{ "Gbit/s", .path = "rate_mbps", .format = format_gbps, .right = true },
+		{ "RATE", .path = "rate_mbps", .format = format_nominal_rate, .right = true },
 		{ "SL", .path = "sl", .right = true },
 		{ "MEMBERS", .path = "member_count", .right = true },
 		{ 0 },

@@ -99,7 +99,7 @@ static bool has_same_links(const struct fattree_state *state, const struct fabri
 
 			if (usable != (past->use != USE_NONE) ||
 			    (usable &&
-			     (past->peer != port->peer || past->mbps != port_rate_mbps(port) ||
+			     (past->peer != port->peer || past->mbps != port_info_rate_mbps(port) ||
 			      is_no_longer_avoided(state, fabric, i))))
 				return false;
 		}
@@ -187,7 +187,7 @@ void fattree_state_set_ranks(struct fattree_state *state, const struct graph *gr
 static void record_link(struct fattree_port *past, const struct port *port, struct link *link,
 			enum link_use use)
 {
-	uint32_t mbps = port_rate_mbps(port);
+	uint32_t mbps = port_info_rate_mbps(port);
 
 	link->gained = past->peer != port->peer || mbps > past->best_mbps;
 	if (past->peer == port->peer)

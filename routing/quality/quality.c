@@ -60,7 +60,7 @@ static void meter_init(struct meter *m)
 		uint32_t exit = verify_delivering_port(fabric, i);
 
 		m->far[i] = fabric_switch_of(fabric, port->peer);
-		m->mbps[i] = port_rate_mbps(port) ?: 1;
+		m->mbps[i] = port_info_rate_mbps(port) ?: 1;
 		if (!endpoint->lid || exit == NO_INDEX || !graph_is_host(fabric, i))
 			continue;
 		GROW(m->hosts, capacity, m->host_count + 1);

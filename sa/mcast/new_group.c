@@ -69,7 +69,8 @@ static void choose_capacity(const struct query *query, uint32_t port,
 	const struct fabric *fabric = query->view->fabric;
 	const struct pattern *pattern = &query->pattern;
 	struct capacity best = port_capacity(fabric, port);
-	uint32_t codes = port_rate_codes(&fabric->ports[port]);
+	uint32_t codes = port_rate_codes(&fabric->ports[port]) &
+			 rate_codes_up_to(query->config->max_rate_code);
 
 	if (!common->rate_codes)
 		find_common_capacity(query, common);

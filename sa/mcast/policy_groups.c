@@ -6,6 +6,7 @@
 #include "sa/match.h"
 #include "sa/mcast/ipoib.h"
 #include "sa/pkey_checks.h"
+#include "sa/records/capacity.h"
 #include "sa/sync/rows.h"
 #include "util/alloc.h"
 #include "util/rng.h"
@@ -107,7 +108,7 @@ static void settle_group(struct pass *pass, const struct partition *partition,
 	struct group_params params = {
 		.qkey = spec->qkey,
 		.flow_label = spec->flow_label,
-		.rate_mbps = spec->rate_mbps,
+		.rate_mbps = group_rate_mbps(spec->rate_mbps, config->max_rate_code),
 		.pkey = partition->pkey | PKEY_FULL,
 		.mtu = spec->mtu,
 		.sl = spec->sl,

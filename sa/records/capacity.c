@@ -12,7 +12,7 @@ struct capacity port_capacity(const struct fabric *fabric, uint32_t port)
 	if (fabric_is_base_port0(fabric, port))
 		return CAPACITY_UNLIMITED;
 
-	uint32_t rate_mbps = port_rate_mbps(self);
+	uint32_t rate_mbps = port_info_rate_mbps(self);
 
 	return (struct capacity){ self->mtu ? self->mtu : UNLIMITED,
 				  rate_mbps ? rate_mbps : UNLIMITED };
@@ -48,6 +48,11 @@ bool route_drops_sl(const struct fabric *fabric, const struct qos *qos, uint32_t
 
 #define CODES(first, last) ((UINT32_C(2) << (last)) - (UINT32_C(1) << (first)))
 
+uint32_t rate_codes_up_to(unsigned max_rate_code)
+{
+	return CODES(2, MIN(max_rate_code, 30));
+}
+
 /*
  * Each generation of links added rate codes, and an older host does not know the newer ones. Code
  * 24 (1,200 Gb/s) is never used, since Linux's enum ib_rate lacks it.
@@ -63,6 +68,11 @@ uint32_t port_rate_codes(const struct port *port)
 
 	return CODES(2, 10) | (fdr ? CODES(11, 18) : 0) | (two_lanes ? CODES(19, 20) : 0) |
 	       (hdr ? CODES(20, 22) : 0) | (ndr ? CODES(23, 23) : 0) | (xdr ? CODES(25, 25) : 0);
+}
+
+uint32_t group_rate_mbps(uint32_t rate_mbps, unsigned max_rate_code)
+{
+	return rate_from_code(rate_code_among(rate_codes_up_to(max_rate_code), rate_mbps));
 }
 
 unsigned rate_code_among(uint32_t codes, uint32_t rate_mbps)

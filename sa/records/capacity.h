@@ -30,5 +30,9 @@ bool route_drops_sl(const struct fabric *fabric, const struct qos *qos, uint32_t
 
 /* Bit n is set if the end port knows rate code n. */
 uint32_t port_rate_codes(const struct port *port);
+/* The codes that the setting `max_rate_code` allows, as such a set. */
+uint32_t rate_codes_up_to(unsigned max_rate_code);
+/* The rate that a group gets if the policy gives it `rate_mbps`. */
+uint32_t group_rate_mbps(uint32_t rate_mbps, unsigned max_rate_code);
 /* The code for the rate or, if `codes` lacks it, the next slower code that it has. */
 unsigned rate_code_among(uint32_t codes, uint32_t rate_mbps);

@@ -179,7 +179,8 @@ static bool trace(const struct query *query, uint8_t *record, uint32_t slid, uin
 		reversible ? capacity_least_of(trip.there.capacity, trip.back.capacity)
 			   : trip.there.capacity);
 	uint32_t codes = port_rate_codes(&view->fabric->ports[from]) &
-			 port_rate_codes(&view->fabric->ports[to]);
+			 port_rate_codes(&view->fabric->ports[to]) &
+			 rate_codes_up_to(query->config->max_rate_code);
 	uint32_t lifetime = from == to ? 0 : query->config->subnet_timeout;
 
 	put(record, PATH_SLID, slid);

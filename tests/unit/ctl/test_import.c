@@ -68,6 +68,9 @@ static void settings_keep_their_meaning(void **state)
 			  "smp_timeout_ms: 500\nsmp_retries: 5\nmax_smps: 8\nmaster_timeout_s: 8\n"
 			  "log_level: debug\ncounters_interval_s: 180\nstandby_only: true\n"
 			  "allowed_managers: [0x10, 0x20]\n");
+	assert_imports_as("use_original_extended_sa_rates_only TRUE\nmax_rate_enum 63\n",
+			  "max_rate_code: 18\n");
+	assert_imports_as("max_rate_enum 22\n", "max_rate_code: 22\n");
 	assert_imports_as("max_wire_smps 0\nsweep_interval 0\nguid 0x5,0x6\n",
 			  "max_smps: 64\nguid: 0x5\n");
 	assert_contains(import_notes, "o.conf:1: max_wire_smps: max_smps runs from 1 to 64");

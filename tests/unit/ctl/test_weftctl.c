@@ -155,7 +155,7 @@ static void test_groups(void **state)
 	groups_set_join_state(rig.manager.groups, rig_add_group("ff12::1", 1), HOST_GUID + 1,
 			      JOIN_FULL | JOIN_SEND_ONLY);
 	assert_prints(weftctl("groups"),
-		      "ff12::1  0xc001  0xffff  0x00000b1b  2048      10   0        1\n");
+		      "ff12::1  0xc001  0xffff  0x00000b1b  2048  10 Gb/s   0        1\n");
 	assert_prints(weftctl("groups", "0xc001"),
 		      "host0 HCA-1:1  0x0000000000010001    2  full,send-only");
 }

@@ -21,7 +21,7 @@ static void every_link_has_its_rate_code(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(links); i++) {
-		uint32_t rate = port_rate_mbps(
+		uint32_t rate = port_info_rate_mbps(
 			&(struct port){ .width = links[i].lanes, .speed = links[i].speed });
 
 		assert_int_equal(rate_to_code(rate), links[i].code);

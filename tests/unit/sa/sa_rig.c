@@ -147,6 +147,7 @@ int rig_setup(void **state)
 {
 	rig = (struct rig){
 		.config = { .subnet_prefix = PREFIX,
+			    .max_rate_code = 63,
 			    .subnet_timeout = 18,
 			    .ipoib_mtu = 2048,
 			    .ipoib_rate = 8000 },

@@ -120,6 +120,26 @@ static void test_selectors(void **state)
 	assert_int_equal(select_by(LIFE, EXACTLY | 18), 18);
 }
 
+static void test_no_rate_code_is_above_the_ceiling(void **state)
+{
+	rig_link(rig.host[0], 4, SPEED_NDR, 4096);
+	rig_link(rig.host[1], 4, SPEED_NDR, 4096);
+	rig_publish();
+	ask(0, 1, GET, IPOIB_MASK);
+	expect_path(5, 21);
+	rig.config.max_rate_code = 18;
+	expect_path(5, 18);
+	rig_link(rig.host[1], 1, SPEED_HDR, 4096);
+	rig_publish();
+	expect_path(5, 7); /* 50 Gb/s has code 20. */
+
+	struct policy *policy = rig_default_policy(2048, 400000);
+
+	sa_set_policy(rig.sa, policy);
+	policy_put(policy);
+	assert_int_equal(rig.groups->by_mlid[0]->params.rate_mbps, 300000);
+}
+
 static void test_an_end_is_told_only_rates_that_it_knows(void **state)
 {
 	rig_link(rig_switch_port(LEFT, 7), 2, SPEED_EDR, 4096);
@@ -328,6 +348,7 @@ int main(void)
 		rig_test(test_srp_daemon_finds_its_own_lid),
 		rig_test(test_the_programmed_route_counts_in_both_directions),
 		rig_test(test_selectors),
+		rig_test(test_no_rate_code_is_above_the_ceiling),
 		rig_test(test_an_end_is_told_only_rates_that_it_knows),
 		rig_test(test_switches_are_ends),
 		rig_test(test_two_hosts_back_to_back),
