@@ -92,6 +92,20 @@ void counter_totals_enter(struct counter_totals *counter_totals, uint32_t port,
 	counters->read_us = now_us;
 }
 
+void counter_totals_start_from(struct counter_totals *counter_totals, uint32_t port,
+			       const struct reading *reading, uint32_t kinds)
+{
+	struct reading *last = &counter_totals->readings[port].last;
+	bool has_restarted = !last->known;
+
+	for (int kind = 0; kind < COUNTER_KINDS; kind++)
+		has_restarted |= (last->known & reading->known) >> kind & 1 &&
+				 reading->values[kind] < last->values[kind];
+	for (int kind = 0; has_restarted && kind < COUNTER_KINDS; kind++)
+		if ((kinds & reading->known) >> kind & 1)
+			last->values[kind] = reading->values[kind];
+}
+
 void counter_totals_amend(struct counter_totals *counter_totals, uint32_t port,
 			  const struct reading *reading)
 {

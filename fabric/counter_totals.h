@@ -42,6 +42,12 @@ void counter_totals_grow(struct counter_totals *counter_totals, uint32_t port_co
 /* Adds what was counted since the last reading, and computes the rates. */
 void counter_totals_enter(struct counter_totals *counter_totals, uint32_t port,
 			  const struct reading *reading, uint64_t now_us);
+/*
+ * Call it before the port's first reading is entered. The counters in the set `kinds` then gain
+ * nothing by that reading, unless a stored reading shows that they have kept counting since.
+ */
+void counter_totals_start_from(struct counter_totals *counter_totals, uint32_t port,
+			       const struct reading *reading, uint32_t kinds);
 /* Takes a reading made right after the counters were cleared. The rates stay as they are. */
 void counter_totals_amend(struct counter_totals *counter_totals, uint32_t port,
 			  const struct reading *reading);

@@ -68,6 +68,9 @@ static const struct advice table[] = {
 	WARNING("flapping-link", PORT, "Reseat or replace the cable."),
 	WARNING("link-errors", PORT, "Reseat or replace the cable."),
 	WARNING("degraded-link", PORT, "Reseat or replace the cable."),
+	WARNING("slow-links", OTHER,
+		"If the links were not built that way, look for what they have in common: a batch "
+		"of cables, a switch, or a firmware setting."),
 	WARNING("link-awaits-restart", PORT,
 		"Run `weftctl port reset` on either end, at a time when the link's traffic may be "
 		"interrupted."),

@@ -35,6 +35,18 @@ static enum link_speed speed_of_generation(uint16_t device_id)
 	return SPEED_UNKNOWN;
 }
 
+/*
+ * A topology does not say whether a narrow link is split or has lost lanes. A 2x link is taken for
+ * a split port, and a 1x link at XDR for one of an adapter's planes.
+ */
+static unsigned split_lanes(const struct sim_port *port)
+{
+	bool is_split = port->cable_width == 2 ||
+			(port->cable_width == 1 && port->cable_speed >= SPEED_XDR);
+
+	return is_split ? port->cable_width : 0;
+}
+
 /* A device supports at least the widths and speeds at which its links run in the topology. */
 static void choose_links(struct sim *sim, struct node *node, struct sim_model *model)
 {
@@ -49,6 +61,7 @@ static void choose_links(struct sim *sim, struct node *node, struct sim_model *m
 		seen = MAX(seen, sim->ports[port].cable_speed);
 		has_fdr10 |= sim->ports[port].cable_speed == SPEED_FDR10;
 		model->widths |= width_to_code(sim->ports[port].cable_width);
+		sim->ports[port].lanes = split_lanes(&sim->ports[port]);
 	}
 	/*
 	 * Only Mellanox's ExtendedPortInfo shows FDR10, and tools request that attribute only from
@@ -203,6 +216,13 @@ void sim_model_remove(struct sim *sim, uint32_t node, unsigned features)
 		model->capabilities &= ~CAP_TRAP;
 }
 
+unsigned sim_port_widths(const struct sim *sim, uint32_t port)
+{
+	unsigned lanes = sim->ports[port].lanes;
+
+	return lanes ? width_to_code(1) | width_to_code(lanes) : sim_model_of(sim, port)->widths;
+}
+
 unsigned sim_model_speeds(const struct sim_model *model)
 {
 	return (1U << (MIN(model->top_speed, SPEED_QDR) - SPEED_SDR + 1)) - 1;
@@ -230,7 +250,7 @@ static void reset_port(struct sim *sim, uint32_t index)
 		.gid_prefix = is_end ? DEFAULT_GID_PREFIX : 0,
 		.physical_state = PHYSICAL_POLLING,
 		.down_default = PHYSICAL_POLLING,
-		.widths_enabled = model->widths,
+		.widths_enabled = sim_port_widths(sim, index),
 		.link_speeds_enabled = sim_model_speeds(model),
 		.extended_enabled = sim_model_extended_speeds(model),
 		.extended2_enabled = sim_model_extended_speeds2(model),

@@ -26,6 +26,8 @@ void sim_model_remove(struct sim *sim, uint32_t node, unsigned features);
 /* Resets everything that an SM or a host can set, but leaves the links' states alone. */
 void sim_model_reset(struct sim *sim, uint32_t node);
 
+/* LinkWidthSupported. */
+unsigned sim_port_widths(const struct sim *sim, uint32_t port);
 /* LinkSpeedSupported, LinkSpeedExtSupported and LinkSpeedExtSupported2. */
 unsigned sim_model_speeds(const struct sim_model *model);
 unsigned sim_model_extended_speeds(const struct sim_model *model);

@@ -106,6 +106,7 @@ struct sim_port {
 	struct sim_software *software; /* Overrides sim->software for this port, unless NULL. */
 	uint32_t outstanding_smps;
 	uint8_t cable_width, cable_speed; /* The best width and speed that the cable allows. */
+	uint8_t lanes; /* What a split port has; 0 for all that its device supports. */
 	uint8_t width_limit; /* The most that a degraded link trains to, or 0. */
 };
 

@@ -234,7 +234,7 @@ static bool leave_discovering(struct sweep *sweep)
 			return false;
 		survey->quiet = true;
 		remote_sms_recount(&sweep->election.others);
-		role_take(sweep, EVENT_PORT_LOST, "waiting for a link on our port");
+		role_take(sweep, EVENT_PORT_LOST, "%s", sm_port_awaited(&sweep->sm_port));
 		survey_take_request(survey, REASON_OTHER_MASTER);
 		end_without_round(sweep);
 		return true;

@@ -65,9 +65,7 @@ static void enter_as_master(struct sweep *sweep)
 	else if (*others->last_loss.text)
 		role_take(sweep, EVENT_ELECTION_WON, "%s", others->last_loss.text);
 	else
-		role_take(sweep, EVENT_ELECTION_WON, "we found no %s",
-			  others->count ? "master, and no better manager took the subnet"
-					: "other manager");
+		role_take(sweep, EVENT_ELECTION_WON, "we found no master when we took the subnet");
 }
 
 /* LIDs that another master has assigned since take precedence over ours, which stay in guid2lid. */

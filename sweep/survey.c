@@ -69,6 +69,7 @@ void survey_release(struct survey *survey)
 	free(survey->deferred);
 	free(survey->new_links.at);
 	flaps_release(&survey->flaps);
+	free(survey->link_health.links);
 	guid_map_clear(&survey->vendor_silences);
 }
 
@@ -478,8 +479,8 @@ bool survey_keeps_failing(const struct survey *survey, uint32_t port, enum write
 
 /* Problems */
 
-void survey_raise(struct survey *survey, uint32_t port, enum port_problem problem,
-		  const char *format, ...)
+void survey_raise_with(struct survey *survey, uint32_t port, enum port_problem problem,
+		       const char *advice, const char *format, ...)
 {
 	char message[1536];
 	va_list args;
@@ -490,7 +491,8 @@ void survey_raise(struct survey *survey, uint32_t port, enum port_problem proble
 	if (survey->ports[port].health.problem != problem)
 		survey_resolve(survey, port, survey->ports[port].health.problem);
 	survey->ports[port].health.problem = problem;
-	problems_raise(survey->problems, problem_kinds[problem], port, "%s", message);
+	problems_raise_at(survey->problems, problem_kinds[problem], port,
+			  (struct problem_details){ .advice = advice }, "%s", message);
 }
 
 void survey_resolve(struct survey *survey, uint32_t port, enum port_problem problem)

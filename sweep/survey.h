@@ -119,9 +119,8 @@ struct port_health {
 	/* The port has Active virtual ports; see sweep/discover/virtual_ports.h. */
 	bool has_vports : 1;
 	bool is_admin_down : 1; /* An administrator is taking its link down, which is no flap. */
-	/* The port does not run at its best speed or width, so its link must be checked. */
-	bool off_best : 1;
-	bool degraded : 1; /* It has the problem degraded-link or link-awaits-restart. */
+	/* Its speed and width have been read since link_health_check() last took them. */
+	bool rate_is_stale : 1;
 	/* Its enabled speeds or widths have changed since its link trained. */
 	bool modes_changed : 1;
 };
@@ -216,6 +215,15 @@ struct survey_switch {
 	bool skipped;
 };
 
+/* See sweep/discover/link_health.h. */
+struct link_health {
+	/* By the lower index of a link's two ports. An entry stays while its link is down. */
+	struct seen_link *links;
+	size_t capacity;
+	uint32_t reported_count; /* The links that some problem names. */
+	bool is_postponed;
+};
+
 struct index_list {
 	uint32_t *at;
 	size_t count, capacity;
@@ -268,6 +276,8 @@ struct survey {
 	uint64_t retry_us; /* When the first failed write may be tried again. */
 
 	struct flaps flaps;
+	struct link_health link_health;
+	uint32_t fdr10_requests; /* The ExtendedPortInfo requests that are under way. */
 	struct m_keys m_keys;
 	struct guid_map vendor_silences; /* Timeouts of NVIDIA's attributes, by device ID. */
 	const struct policy *policy; /* Borrowed from the P_Key tables' writer. */
@@ -380,9 +390,13 @@ void survey_expire_failure(struct survey *survey, uint32_t port);
 /* Whether writes for the port have failed so often that it is a problem. */
 bool survey_keeps_failing(const struct survey *survey, uint32_t port, enum write_failure kind);
 
-__attribute__((format(printf, 4, 5))) void survey_raise(struct survey *survey, uint32_t port,
-							enum port_problem problem,
-							const char *format, ...);
+/* `advice` replaces that of the problem's kind, unless it is NULL. */
+__attribute__((format(printf, 5, 6))) void survey_raise_with(struct survey *survey, uint32_t port,
+							     enum port_problem problem,
+							     const char *advice, const char *format,
+							     ...);
+#define survey_raise(survey, port, problem, ...) \
+	survey_raise_with(survey, port, problem, NULL, __VA_ARGS__)
 /* Ends the port's problem, if it is this one. */
 void survey_resolve(struct survey *survey, uint32_t port, enum port_problem problem);
 

@@ -7,6 +7,7 @@
 #include "sweep/attr_cache.h"
 #include "sweep/discover/discover.h"
 #include "sweep/discover/dr_paths.h"
+#include "sweep/discover/link_health.h"
 #include "sweep/discover/links.h"
 #include "sweep/phases.h"
 #include "sweep/program/port_settings.h"
@@ -77,6 +78,7 @@ static void run_timers(struct sweep *sweep)
 	    sweep->election.role != ROLE_DISCOVERING) {
 		sweep_wake_at(sweep, adaptive_run(&sweep->planner.adaptive));
 		sweep_wake_at(sweep, vports_run(&sweep->vports));
+		link_health_resume(survey);
 	}
 	sweep->light_sweep.polls_soon |= sweep->traps.unexplained;
 	sweep->traps.unexplained = false;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The values are syslog's priorities. */
@@ -41,3 +42,20 @@ struct log_limit {
  * lines were suppressed in the last one.
  */
 bool log_limit_allows(struct log_limit *limit, uint64_t now_us);
+
+/*
+ * Folds the warnings that the fabric repeats. A line is logged the first time. Its repeats are
+ * counted, and the count is logged after LOG_BURST_SECONDS, and then ever more rarely. Starts
+ * zeroed.
+ */
+struct log_repeats {
+	struct repeated_line *lines;
+	size_t count, capacity;
+	struct log_limit limit; /* For lines that are new. */
+};
+
+__attribute__((format(printf, 3, 4))) void
+log_repeats_warn(struct log_repeats *repeats, uint64_t now_us, const char *format, ...);
+/* Call it regularly. It logs the counts that are due, and forgets the lines that have stopped. */
+void log_repeats_flush(struct log_repeats *repeats, uint64_t now_us);
+void log_repeats_release(struct log_repeats *repeats);

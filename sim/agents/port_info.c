@@ -46,7 +46,7 @@ static void write_speeds(const struct sim *sim, uint32_t index, uint8_t *info)
 	unsigned extended = speed < SPEED_FDR ? 0 : 1U << (MIN(speed, SPEED_NDR) - SPEED_FDR);
 
 	info[PI_WIDTHS_ENABLED] = set->widths_enabled;
-	info[PI_WIDTHS_SUPPORTED] = model->widths;
+	info[PI_WIDTHS_SUPPORTED] = sim_port_widths(sim, index);
 	info[PI_WIDTH_ACTIVE] = width_to_code(port->state == PORT_DOWN ? 4 : port->width);
 	info[PI_SPEEDS_SUPPORTED_STATE] |= sim_model_speeds(model) << 4;
 	info[PI_SPEED_ACTIVE_ENABLED] =
@@ -187,7 +187,7 @@ static bool enable(const struct change *c, uint8_t *enabled, unsigned wanted, un
 static const char *set_widths(const struct change *c)
 {
 	return enable(c, &c->set->widths_enabled, c->info[PI_WIDTHS_ENABLED], ALL_WIDTHS,
-		      c->model->widths)
+		      sim_port_widths(c->sim, c->index))
 		       ? NULL
 		       : "LinkWidthEnabled has a width that is not supported";
 }

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "mad/capabilities.h"
-#include "sweep/discover/link_health.h"
 #include "sweep/discover/link_speeds.h"
 
 enum { STATE_ACTIVE_DEFER = 5, SMALLEST_MTU = 256 };
@@ -123,7 +122,7 @@ bool port_info_take(struct survey *survey, uint32_t index, const struct port_inf
 {
 	struct fabric *fabric = survey->fabric;
 	struct port *port = &fabric->ports[index];
-	uint32_t rate = port_rate_mbps(port);
+	uint32_t rate = port_info_rate_mbps(port);
 	/* A base port 0 has no link, and its PortState means nothing. */
 	unsigned state = fabric_is_base_port0(fabric, index) ? PORT_ACTIVE : info->state;
 
@@ -153,10 +152,10 @@ bool port_info_take(struct survey *survey, uint32_t index, const struct port_inf
 	port->width = info->width ?: 1;
 	port->speed = link_speeds_active(survey, index, info);
 	link_speeds_note_port_info(survey, index);
-	if (port_rate_mbps(port) != rate && survey->ports[index].writes.admitted) {
+	if (port_info_rate_mbps(port) != rate && survey->ports[index].writes.admitted) {
 		survey_request(survey, REASON_ROUTE);
 	}
-	survey->ports[index].health.off_best = link_health_is_off_best(survey, index);
+	survey->ports[index].health.rate_is_stale = true;
 	link_agree(survey, index);
 	return true;
 }

@@ -7,6 +7,22 @@
 #include "sweep/discover/links.h"
 #include "sweep/discover/read_failures.h"
 
+/* The silent node cannot tell its name, so the problem names the one that was there last. */
+static void report_silent_neighbour(struct survey *survey, uint32_t port)
+{
+	const struct fabric *fabric = survey->fabric;
+	uint32_t last = fabric->ports[port].last_peer;
+
+	survey_raise_with(survey, port, PORT_MUTE,
+			  "Restart the management agent of the node at the cable's other end, or "
+			  "reboot that node. If it is only slow, raise `smp_timeout_ms`.",
+			  "%s%s has a link, but nothing behind it answers%s%s",
+			  port == fabric->own_port ? "our port " : "",
+			  port_label(fabric, port).text,
+			  last == NO_INDEX ? "" : "; it was last cabled to ",
+			  last == NO_INDEX ? "" : port_label(fabric, last).text);
+}
+
 static void report_silence(struct survey *survey, uint32_t port)
 {
 	const struct fabric *fabric = survey->fabric;
@@ -26,9 +42,7 @@ static void report_silence(struct survey *survey, uint32_t port)
 			     "%s does not answer management packets; its routes are kept",
 			     port_label(fabric, port).text);
 	else if (is_unexplained && entry->health.problem == PORT_FINE)
-		survey_raise(survey, port, PORT_MUTE,
-			     "%s has a link, but nothing behind it answers",
-			     port_label(fabric, port).text);
+		report_silent_neighbour(survey, port);
 	else if (!is_unexplained)
 		survey_resolve(survey, port, PORT_MUTE);
 }
@@ -149,15 +163,10 @@ static void note_liveness(struct survey *survey, uint32_t sw)
 static void judge_port(struct survey *survey, uint32_t port, bool is_quiet)
 {
 	struct survey_port *entry = &survey->ports[port];
-	uint32_t peer = survey->fabric->ports[port].peer;
 
 	if (is_quiet) {
 		entry->reads.contradictions = entry->reads.failures = 0;
 		entry->reads.checked_by_peer = false;
-	}
-	if (entry->health.degraded || entry->health.off_best) {
-		link_health_check_link(survey, port);
-		entry->health.off_best &= peer != NO_INDEX && !survey->ports[peer].known;
 	}
 	if (entry->health.mute || entry->health.unidentified || entry->health.problem == PORT_MUTE)
 		report_silence(survey, port);
@@ -174,4 +183,5 @@ void discover_finish(struct survey *survey)
 	dr_paths_mend(survey);
 	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
 		judge_port(survey, port, is_quiet);
+	link_health_check(survey);
 }

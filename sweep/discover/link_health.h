@@ -1,12 +1,13 @@
-/* Reports links that work, but not at the speed or width that both their ends allow. */
+/*
+ * Reports links that work, but not at the speed or width that both their ends allow. Many fabrics
+ * are built that way, with older cables or split ports, and PortInfo does not tell a cable's grade.
+ * So a slow link is a problem only if it was faster before, or if links like it are faster.
+ */
 #pragma once
 
 #include "sweep/survey.h"
 
-/* Raises or ends the problem of a link that does not run at the best that both its ends allow. */
-void link_health_check_link(struct survey *survey, uint32_t index);
-/*
- * Whether the port runs at another speed or width than its own best. If not, its link needs no
- * check.
- */
-bool link_health_is_off_best(const struct survey *survey, uint32_t index);
+/* Judges the links again, if some port's `rate_is_stale` is set or a reported link has gone. */
+void link_health_check(struct survey *survey);
+/* A check waits while it is still unknown which links run at FDR10. This makes up for it. */
+void link_health_resume(struct survey *survey);

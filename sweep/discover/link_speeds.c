@@ -176,7 +176,7 @@ static void take_speed(struct survey *survey, uint32_t index)
 	if (port->speed != speed && survey->ports[index].writes.admitted)
 		survey_request(survey, REASON_ROUTE);
 	port->speed = speed;
-	survey->ports[index].health.off_best = true;
+	survey->ports[index].health.rate_is_stale = true;
 }
 
 static void take_fdr10(struct survey *survey, uint32_t port, const struct extended_port_info *info)
@@ -210,6 +210,7 @@ static void on_fdr10(const struct smp_request *request, const struct smp_result 
 	uint32_t last =
 		port == agent ? port : agent + fabric_node_of(survey->fabric, agent)->port_count;
 
+	survey->fdr10_requests--;
 	survey->ports[agent].fdr10.asking = false;
 	survey->ports[agent].fdr10.is_silent = result->outcome == SMP_SILENT;
 	if (result->outcome == SMP_UNREACHABLE || !survey_is_there(survey, port))
@@ -239,6 +240,7 @@ static void see_to_fdr10(struct survey *survey, uint32_t port)
 	    !nvidia_has_extended_port_info(node->vendor_id, node->device_id))
 		return;
 	agent->asking = true;
+	survey->fdr10_requests++;
 	survey_send(survey, needs_get(survey, port) ? &get : &set, survey, port,
 		    NVIDIA_EXTENDED_PORT_INFO,
 		    MODIFIER(.port = survey->fabric->ports[port].number));
@@ -268,6 +270,17 @@ void link_speeds_note_port_info(struct survey *survey, uint32_t port)
 	entry->is_due = false;
 	for (uint32_t other = agent; other <= last; other++)
 		see_to_fdr10(survey, other);
+}
+
+bool link_speeds_is_known(const struct survey *survey, uint32_t port)
+{
+	const struct port *model = &survey->fabric->ports[port];
+	const struct fdr10_state *agent =
+		&survey->ports[fabric_end_port_of(survey->fabric, port)].fdr10;
+
+	return survey->ports[port].known && model->state != PORT_DOWN &&
+	       !awaits_port_info(survey, port) &&
+	       (model->speed != SPEED_QDR || !(agent->is_due || agent->asking));
 }
 
 void link_speeds_see_to_all_fdr10(struct survey *survey)

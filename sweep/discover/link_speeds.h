@@ -21,6 +21,8 @@ struct port_modes link_speeds_of(const struct survey *survey, uint32_t port);
 /* The speed that the link runs at, by that PortInfo of the port. */
 enum link_speed link_speeds_active(const struct survey *survey, uint32_t port,
 				   const struct port_info *info);
+/* Whether the port's link is up, and no read is pending that may change its speed or width. */
+bool link_speeds_is_known(const struct survey *survey, uint32_t port);
 
 /* Call it before a new PortInfo replaces the port's last. */
 void link_speeds_note_enabled(struct survey *survey, uint32_t port, const struct port_info *info);

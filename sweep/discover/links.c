@@ -24,8 +24,7 @@ static void forget_port(struct survey *survey, uint32_t port)
 			   .reading = entry->reads.reading,
 			   .probing = entry->reads.probing },
 		.health = { .was_active = entry->health.was_active,
-			    .has_vports = entry->health.has_vports,
-			    .degraded = entry->health.degraded },
+			    .has_vports = entry->health.has_vports },
 		.writes = { .lagging = entry->writes.lagging,
 			    .needs_reregister = entry->writes.needs_reregister,
 			    .restarted_link = entry->writes.restarted_link },
@@ -89,6 +88,7 @@ void links_connect(struct survey *survey, uint32_t near, uint32_t far)
 {
 	fabric_connect(survey->fabric, near, far);
 	link_agree(survey, near);
+	survey->ports[near].health.rate_is_stale = true;
 	survey->ports[near].writes.checked = survey->ports[far].writes.checked = false;
 	survey->ports[near].writes.settled = survey->ports[far].writes.settled = false;
 	survey->ports[near].writes.keyed = survey->ports[far].writes.keyed = false;

@@ -225,6 +225,17 @@ bool sm_port_has_link(const struct sm_port *sm_port)
 	       fabric_is_live_end_port(survey->fabric, own_port);
 }
 
+const char *sm_port_awaited(const struct sm_port *sm_port)
+{
+	const struct survey *survey = sm_port->survey;
+
+	if (sm_port->identified &&
+	    survey->fabric->ports[survey->fabric->own_port].state > PORT_DOWN &&
+	    survey->ports[survey->fabric->own_port].health.unidentified)
+		return "our port has a link, but the node at its other end does not answer";
+	return "waiting for a link on our port";
+}
+
 void sm_port_poll_now(struct sm_port *sm_port)
 {
 	sm_port->next_poll_us = 0;

@@ -29,6 +29,8 @@ void sm_port_set_open(struct sm_port *sm_port, bool open);
 uint64_t sm_port_run(struct sm_port *sm_port);
 /* Whether there is anything to manage: we have a link, or are a switch. */
 bool sm_port_has_link(const struct sm_port *sm_port);
+/* While there is nothing to manage, says what we are waiting for. */
+const char *sm_port_awaited(const struct sm_port *sm_port);
 /* Has the next sm_port_run() read our port. */
 void sm_port_poll_now(struct sm_port *sm_port);
 /* Whether the poll that sm_port_poll_now() asked for has yet to end. */

@@ -52,9 +52,9 @@ static void on_threshold(struct traps *traps, uint32_t sender, const struct trap
 	struct survey *survey = traps->survey;
 	uint32_t port = port_named(survey->fabric, sender, notice->port);
 
-	if (log_limit_allows(&traps->log, survey_now(survey)))
-		log_warning("%s reports %s", port_label(survey->fabric, port).text,
-			    causes[notice->number - UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP]);
+	log_repeats_warn(&traps->log, survey_now(survey), "%s reports %s",
+			 port_label(survey->fabric, port).text,
+			 causes[notice->number - UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP]);
 	/* Traps 129 to 131 each make the link retrain. */
 	survey_mark_link(survey, port);
 }
@@ -103,24 +103,24 @@ static void on_bad_key(struct traps *traps, const struct view *view, uint32_t se
 {
 	const struct fabric *fabric = traps->survey->fabric;
 	unsigned number = notice->number;
+	uint64_t now_us = survey_now(traps->survey);
 
 	if (number == UMAD_SM_BAD_SWITCH_PKEY_TRAP &&
 	    is_filtered_copy(view, fabric, sender, notice))
 		return;
-	if (!log_limit_allows(&traps->log, survey_now(traps->survey)))
-		return;
 	if (number == UMAD_SM_BAD_MKEY_TRAP)
-		log_warning("%s got a wrong M_Key from %s", port_label(fabric, sender).text,
-			    lid_label(view, notice->source_lid).text);
+		log_repeats_warn(&traps->log, now_us, "%s got a wrong M_Key from %s",
+				 port_label(fabric, sender).text,
+				 lid_label(view, notice->source_lid).text);
 	else if (number == UMAD_SM_BAD_SWITCH_PKEY_TRAP)
-		log_warning("%s dropped a packet with a wrong P_Key",
-			    port_label(fabric, port_named(fabric, sender, notice->port)).text);
+		log_repeats_warn(&traps->log, now_us, "%s dropped a packet with a wrong P_Key",
+				 port_label(fabric, port_named(fabric, sender, notice->port)).text);
 	else
-		log_warning("%s dropped a packet from %s to %s with a wrong %s",
-			    port_label(fabric, sender).text,
-			    lid_label(view, notice->source_lid).text,
-			    lid_label(view, notice->destination_lid).text,
-			    number == UMAD_SM_BAD_PKEY_TRAP ? "P_Key" : "Q_Key");
+		log_repeats_warn(
+			&traps->log, now_us, "%s dropped a packet from %s to %s with a wrong %s",
+			port_label(fabric, sender).text, lid_label(view, notice->source_lid).text,
+			lid_label(view, notice->destination_lid).text,
+			number == UMAD_SM_BAD_PKEY_TRAP ? "P_Key" : "Q_Key");
 }
 
 static void act_on(struct traps *traps, const struct view *view, uint32_t sender,
@@ -175,6 +175,7 @@ void traps_expire(struct traps *traps)
 {
 	struct survey *survey = traps->survey;
 
+	log_repeats_flush(&traps->log, survey_now(survey));
 	if (survey_now(survey) < traps->counted_since_us + SECONDS(STORM_SECONDS))
 		return;
 	traps->counted_since_us = survey_now(survey);
@@ -196,6 +197,7 @@ void traps_expire(struct traps *traps)
 void traps_release(struct traps *traps)
 {
 	guid_map_clear(&traps->counts);
+	log_repeats_release(&traps->log);
 	free(traps->stormy.at);
 	free(traps->was_stormy.at);
 }

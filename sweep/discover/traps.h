@@ -9,7 +9,7 @@
 
 struct traps {
 	struct survey *survey;
-	struct log_limit log;
+	struct log_repeats log;
 	bool unexplained; /* A trap came from a LID that we do not know. */
 
 	struct guid_map counts; /* Traps by sender, since counted_since_us. */

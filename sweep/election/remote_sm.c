@@ -422,7 +422,7 @@ static void on_polled(const struct smp_request *request, const struct smp_result
 		/*
 		 * The SM stays listed, since its kernel also refuses SMInfo while it is starting.
 		 */
-		note_loss(others, other, "its kernel refuses for it");
+		note_loss(others, other, "its process no longer runs");
 	} else if (!has_manager(others->survey->fabric, request->subject)) {
 		remove_gone(others, other, "we no longer find it");
 	} else {

@@ -9,6 +9,11 @@ static_assert((int)PMA_COUNTER_KINDS == (int)COUNTER_KINDS &&
 
 enum { MAX_REDIRECTIONS = 3 };
 enum { TRAFFIC_COUNTERS = 0xf << COUNTER_TRANSMIT_BYTES };
+/*
+ * These count while any subnet is brought up: hosts that are Active send to ports that are not yet,
+ * and switches get more SMPs and traps than they can queue.
+ */
+enum { BRING_UP_COUNTERS = 1 << COUNTER_TRANSMIT_DISCARDS | 1 << COUNTER_VL15_DROPS };
 
 void pma_poll_begin(struct pma_poll *poll, const struct codec *codec, const struct fabric *fabric,
 		    uint32_t agent)
@@ -112,6 +117,8 @@ static void end_reading(struct pma_poll *poll, const struct fabric *fabric,
 	const struct reading *reading = &poll->reading;
 	bool may_clear = !poll->has_cleared && !poll->reads_only;
 
+	if (!totals->counters.ports[poll->port].read_us && !poll->reads_only)
+		counter_totals_start_from(totals, poll->port, reading, BRING_UP_COUNTERS);
 	if (poll->has_cleared)
 		counter_totals_amend(totals, poll->port, reading);
 	else if (reading->known)

@@ -20,6 +20,7 @@ UNIT_TESTS += \
 	tests/soak/test_balance \
 	tests/soak/test_deadlines \
 	tests/soak/test_drain \
+	tests/soak/test_false_alarms \
 	tests/soak/test_faulty_hardware \
 	tests/soak/test_multi_sm \
 	tests/soak/test_mute_switch \

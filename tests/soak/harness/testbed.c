@@ -141,7 +141,8 @@ static int check_model(const struct testbed *testbed, const struct fabric *model
 		if (true_port(testbed, model, port->peer) != real->peer)
 			return error_set(err, -EINVAL, "the manager has the wrong cable at %s",
 					 port_label(model, index).text);
-		if (port->peer != NO_INDEX && port_rate_mbps(port) != port_rate_mbps(real))
+		if (port->peer != NO_INDEX &&
+		    port_info_rate_mbps(port) != port_info_rate_mbps(real))
 			return error_set(err, -EINVAL, "the manager has the wrong rate at %s",
 					 port_label(model, index).text);
 		if (port->sidelined ||
@@ -227,7 +228,8 @@ int testbed_check(struct testbed *testbed, struct error *err)
 				 sm_state_name(status->state), status->reason, status->phase);
 	/* The faults degrade links on purpose, and nothing restores them. */
 	for (size_t i = 0; i < problems->count; i++)
-		if (strcmp(problems->list[i].kind, "degraded-link") != 0)
+		if (strcmp(problems->list[i].kind, "degraded-link") != 0 &&
+		    strcmp(problems->list[i].kind, "slow-links") != 0)
 			return error_set(err, -EINVAL, "a problem remains: %s",
 					 problems->list[i].message);
 	return check_model(testbed, model, err)
