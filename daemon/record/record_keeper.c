@@ -23,11 +23,15 @@ static void note_change(struct record_keeper *keeper)
 	keeper->text = record_encode(&keeper->record, NULL);
 	keeper->length = strlen(keeper->text);
 	keeper->digest = rng_digest(keeper->text, keeper->length);
+
+	struct problems *problems = keeper->autosave.problems;
+	const struct problem *shown = problems_find(problems, RECORD_CONFLICT, 0);
+
+	/* A further conflict is a new problem, so that it is logged too. */
+	if (shown && (!conflict || strcmp(shown->message, conflict->text ?: "") != 0))
+		problems_clear(problems, RECORD_CONFLICT, 0);
 	if (conflict)
-		problems_raise(keeper->autosave.problems, RECORD_CONFLICT, 0, "%s",
-			       conflict->text ?: "");
-	else
-		problems_clear(keeper->autosave.problems, RECORD_CONFLICT, 0);
+		problems_raise(problems, RECORD_CONFLICT, 0, "%s", conflict->text ?: "");
 }
 
 /*

@@ -139,6 +139,22 @@ static int choose(struct merge *merge, const struct record_item *const items[2])
 
 /* Members */
 
+/* Returns the settings of a partition that rename_namesakes() has renamed. The caller frees them.
+ */
+static char *renamed_text(const struct record_item *partition)
+{
+	return xasprintf("%s.%04x", partition->text, partition->scope);
+}
+
+static bool is_only_renamed(const struct record_item *before, const struct record_item *after)
+{
+	char *text = before && !before->is_removed ? renamed_text(before) : NULL;
+	bool is_renamed = text && !strcmp(text, after->text);
+
+	free(text);
+	return is_renamed;
+}
+
 /*
  * Returns whether that side's members were added to the partition that is in the result. They were
  * not if the other side has meanwhile deleted, replaced or redefined the partition.
@@ -149,7 +165,8 @@ static bool means_same_partition(const struct merge *merge, int side, uint16_t p
 	const struct record_item *other = partition_of(merge->sides[!side], pkey);
 
 	if (!stamps_equal(own, partition_of(&merge->result, pkey)))
-		return false;
+		return !is_new_edit(merge, side, own) &&
+		       is_only_renamed(own, partition_of(&merge->result, pkey));
 	/*
 	 * If both sides defined a partition with the same name and P_Key, only the members that
 	 * both have are kept.
@@ -266,7 +283,7 @@ static void rename_namesakes(struct merge *merge)
 			    strcasecmp(record_partition_name(&item),
 				       record_partition_name(&result->items[other])) != 0)
 				continue;
-			item.text = xasprintf("%s.%04x", item.text, item.scope);
+			item.text = renamed_text(&item);
 			record_put(result, &item);
 			free(item.text);
 			note_conflict(merge, &result->items[at]);

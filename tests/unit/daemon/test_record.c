@@ -197,6 +197,15 @@ static void two_tenants_with_one_name_both_stay(void **state)
 	assert_merge(0x32, ".F...", true);
 }
 
+static void a_member_added_under_the_former_name_stays(void **state)
+{
+	edit(0, EDIT_CREATE, 0x31, "blue 0x1");
+	edit(1, EDIT_CREATE, 0x32, "blue 0x2");
+	replace(&sides[0], record_merge(&sides[0], &sides[1], A, &conflicts));
+	edit(1, EDIT_ADD, 0, "blue 0x3");
+	assert_merge(0x32, ".FF..", false);
+}
+
 static void a_drain_wins_over_its_end(void **state)
 {
 	drain(0, 0x9, false);
@@ -311,6 +320,7 @@ int main(void)
 		TEST(two_tenants_with_one_key_are_not_joined),
 		TEST(one_tenant_made_twice_has_the_members_in_common),
 		TEST(two_tenants_with_one_name_both_stay),
+		TEST(a_member_added_under_the_former_name_stays),
 		TEST(a_drain_wins_over_its_end),
 		TEST(a_removal_holds_after_it_is_forgotten),
 		TEST(the_text_reads_back_and_shows_any_damage),
