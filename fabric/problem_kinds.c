@@ -30,6 +30,7 @@ static const struct advice table[] = {
 	CRITICAL("virtual-ports", PORT,
 		 "Keep using NVIDIA's OpenSM, or stop the SR-IOV functions and set `virt_enabled "
 		 "1` in its opensm.conf."),
+	CRITICAL("routing-loop", SWITCH, "Reboot the switch, or switch it off."),
 	CRITICAL("table-not-written", SWITCH, "Reboot the switch."),
 	CRITICAL("repair-overdue", OTHER,
 		 "If the repair waits for a node, reboot or unplug that node."),

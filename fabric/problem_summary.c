@@ -8,7 +8,7 @@
 
 /*
  * A problem of the kind `cause` explains the `effects` that are on its link or, if it is about a
- * whole node, anywhere on that node. No cause has effects that stand above it as causes.
+ * whole node, anywhere on that node. The rows are applied in order.
  */
 static const struct explanation {
 	const char *cause, *effects[PROBLEM_MAX_EFFECTS + 1];
@@ -16,6 +16,7 @@ static const struct explanation {
 	{ "mute-node",
 	  { "table-not-written", "keys-not-written", "stuck-port", "lossy-switch", "sl2vl-refused",
 	    "qos-refused", "aliases-refused" } },
+	{ "routing-loop", { "mute-node", "table-not-written" } },
 	{ "flapping-link", { "link-errors", "degraded-link", "stuck-port", "keys-not-written" } },
 	{ "link-errors", { "degraded-link" } },
 };
@@ -33,11 +34,19 @@ static bool is_among(const char *kind, const char *const *kinds, size_t count)
 	return false;
 }
 
+static void add_effect(struct shown_problem *cause, const char *kind)
+{
+	if (cause->effect_count < PROBLEM_MAX_EFFECTS &&
+	    !is_among(kind, cause->effects, cause->effect_count))
+		cause->effects[cause->effect_count++] = kind;
+}
+
 /* A problem that has been folded keeps its slot for now, with no row. */
 static void fold_into(struct shown_problem *cause, struct shown_problem *effect)
 {
-	if (!is_among(effect->problem.kind, cause->effects, cause->effect_count))
-		cause->effects[cause->effect_count++] = effect->problem.kind;
+	add_effect(cause, effect->problem.kind);
+	for (unsigned i = 0; i < effect->effect_count; i++)
+		add_effect(cause, effect->effects[i]);
 	cause->problem.severity = MIN(cause->problem.severity, effect->problem.severity);
 	effect->row = NULL;
 }

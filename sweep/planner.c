@@ -3,12 +3,14 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "fabric/names.h"
 #include "routing/lids/absent_hosts.h"
 #include "routing/lids/lid_assignment.h"
 #include "routing/update/lossless.h"
 #include "routing/verify/verify.h"
 #include "sweep/discover/admission.h"
 #include "sweep/discover/sidelined_links.h"
+#include "sweep/status.h"
 #include "util/alloc.h"
 
 enum step_result { STEP_DONE, STEP_AGAIN, STEP_OUTDATED };
@@ -476,6 +478,23 @@ static enum step_result find_order(struct planner *planner)
 	return STEP_DONE;
 }
 
+/* A switch that thaws is planned for again, which ends the problem. */
+static enum step_result report_loop(struct planner *planner)
+{
+	struct survey *survey = planner->survey;
+	uint32_t sw = planner->transition.looping_switch;
+
+	if (!planner->transition.leaves_loop || !problems_find(survey->problems, LOOP_PROBLEM, sw))
+		problems_clear_kind(survey->problems, LOOP_PROBLEM);
+	if (planner->transition.leaves_loop)
+		problems_raise(
+			survey->problems, LOOP_PROBLEM, sw,
+			"%s cannot be written, and its old routes may make a loop with the new "
+			"ones of the other switches",
+			port_label(survey->fabric, survey_port0(survey, sw)).text);
+	return STEP_DONE;
+}
+
 /* The run */
 
 #define READING "reading tables"
@@ -486,7 +505,7 @@ static const struct planner_step steps[] = {
 	{ READING, void_adaptive_tables }, { ROUTING, find_routes },
 	{ READING, read_lanes },	   { ROUTING, adopt_lanes },
 	{ READING, read_lanes },	   { ROUTING, check_tables },
-	{ ROUTING, find_order },
+	{ ROUTING, find_order },	   { ROUTING, report_loop },
 };
 
 void planner_start(struct planner *planner, struct planner_offer *offer)

@@ -33,6 +33,9 @@ struct drain_trial {
 	struct error failure; /* Why no routes were found. */
 };
 
+/* While there is a problem of this kind, the routes in force are not proven. */
+#define LOOP_PROBLEM "routing-loop"
+
 struct sweep_status {
 	enum sm_state state;
 	char reason[400]; /* Why we are in that state, in printable words. */

@@ -107,8 +107,12 @@ static json_t *balance_item(const struct sweep_status *status)
 			  status->fresh_bandwidth, "advice", "Run `weftctl rebalance`.");
 }
 
-static json_t *fabric_fields(const struct view *view, const struct sweep_status *status)
+static json_t *fabric_fields(const struct evidence *evidence)
 {
+	const struct view *view = evidence->view;
+	const struct sweep_status *status = evidence->status;
+	bool is_verified = view->plan && !status->routes_broken && !status->has_adaptive_switch &&
+			   !problems_count_of(evidence->problems, LOOP_PROBLEM);
 	struct fabric_census census = fabric_census(view->fabric);
 
 	/*
@@ -119,8 +123,7 @@ static json_t *fabric_fields(const struct view *view, const struct sweep_status 
 			  census.switches, "hosts", census.hosts, "routers", census.routers,
 			  "links", census.links, "inactive_links", census.inactive_links, "routing",
 			  "engine", view->plan ? reply_text(view->plan->engine) : json_null(),
-			  "reason", view->plan ? view->plan->reason : NULL, "verified",
-			  view->plan && !status->routes_broken && !status->has_adaptive_switch,
+			  "reason", view->plan ? view->plan->reason : NULL, "verified", is_verified,
 			  "broken", status->routes_broken, "unbalanced", balance_item(status));
 }
 
@@ -159,7 +162,7 @@ void cmd_status(struct call *call)
 	json_object_update_new(head, own_port_fields(manager_view(manager), host->port_name(host)));
 	json_object_update_new(
 		head, election_fields(manager_status(manager), manager_view(manager)->fabric));
-	json_object_update_new(head, fabric_fields(manager_view(manager), manager_status(manager)));
+	json_object_update_new(head, fabric_fields(&evidence));
 	json_object_update_new(head, lost_link_fields(&evidence));
 	json_object_set_new(head, "drains", cmd_drain_list(manager));
 	json_object_set_new(head, "disabled", cmd_port_list(manager));

@@ -459,8 +459,8 @@ struct plan *transition_reachable(const struct fabric *fabric, const struct plan
 	return reachable;
 }
 
-/* Returns whether the LID's planned routes are safe beside its frozen entries. */
-static bool admit_frozen_column(struct mover *mover, unsigned i)
+/* Returns a frozen switch beside whose entry the LID's planned routes are not safe, or NO_INDEX. */
+static uint32_t admit_frozen_column(struct mover *mover, unsigned i)
 {
 	struct column *column = &mover->column;
 
@@ -468,20 +468,20 @@ static bool admit_frozen_column(struct mover *mover, unsigned i)
 	column_admit_old(column);
 	for (uint32_t k = 0; k < column->changing_count; k++)
 		if (column->entries[column->changing[k]].withdraw)
-			return false;
-	return true;
+			return column->changing[k];
+	return NO_INDEX;
 }
 
 /*
  * A frozen switch's entry is admitted as an old entry would be, with the plan's entries in all
  * other switches. An entry that closes a cycle is left out of the proof: `reachable` gets the
- * plan's entry back. Returns whether all entries were admitted.
+ * plan's entry back. Returns a switch that has such an entry, or NO_INDEX.
  */
-static bool admit_frozen(struct channels *graph, const struct plan *plan, const struct plan *held,
-			 struct plan *reachable)
+static uint32_t admit_frozen(struct channels *graph, const struct plan *plan,
+			     const struct plan *held, struct plan *reachable)
 {
 	struct mover mover;
-	bool all = true;
+	uint32_t looping = NO_INDEX;
 
 	mover_init(&mover, graph, plan, held);
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
@@ -497,17 +497,18 @@ static bool admit_frozen(struct channels *graph, const struct plan *plan, const 
 			mover.blocks[b].withdrawn = 0;
 		BITSET_FOREACH (i, &changes, LFT_BLOCK_SIZE) {
 			uint32_t lid = block * LFT_BLOCK_SIZE + i;
+			uint32_t sw = admit_frozen_column(&mover, i);
 
-			if (admit_frozen_column(&mover, i))
+			if (sw == NO_INDEX)
 				continue;
-			all = false;
+			looping = sw;
 			for (size_t b = 0; b < mover.changed_count; b++)
 				engine_set_port(reachable, mover.blocks[b].sw, lid,
 						plan_port(plan, mover.blocks[b].sw, lid));
 		}
 	}
 	mover_release(&mover);
-	return all;
+	return looping;
 }
 
 static bool all_frozen_are_lossy(const struct fabric *fabric)
@@ -533,12 +534,14 @@ struct transition transition_plan(struct channels *proof, const struct plan *hel
 	memcpy(graph->next, proof->next, graph->count * graph->words * sizeof(*graph->next));
 	channels_sort(graph, &cycle);
 
+	uint32_t looping = admit_frozen(graph, proof->plan, held, reachable);
 	/* Waiting for a lossy switch delays some routes, but a credit loop can stop them all. */
-	bool writes_frozen = !admit_frozen(graph, proof->plan, held, reachable) &&
-			     all_frozen_are_lossy(proof->fabric);
+	bool writes_frozen = looping != NO_INDEX && all_frozen_are_lossy(proof->fabric);
 	struct transition transition =
 		order_writes(writes_frozen ? proof : graph, held, writes_frozen);
 
+	transition.leaves_loop = looping != NO_INDEX && !writes_frozen;
+	transition.looping_switch = looping;
 	channels_destroy(graph);
 	plan_put(reachable);
 	return transition;

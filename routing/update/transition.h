@@ -32,6 +32,9 @@ struct transition {
 	bool trees_coexist; /* The old spanning trees make no credit loop with the plan. */
 	/* A route to a host is broken even before wave 0. A new host does not count. */
 	bool repairs;
+	/* The frozen switch `looping_switch` holds an entry that is left out of the proof. */
+	bool leaves_loop;
+	uint32_t looping_switch;
 
 	/*
 	 * Only lossless_improve() sets the rest. Its writes have no followers: its waves start at

@@ -563,6 +563,31 @@ static void a_lossy_switch_is_written_if_its_row_would_make_a_loop(void **state)
 	assert_true(looping > 0);
 }
 
+static void a_loop_beside_a_mute_switch_is_reported(void **state)
+{
+	unsigned looping = 0;
+
+	for (unsigned seed = 0; seed < 30; seed++) {
+		struct rig rig = rig_up(shapes[seed % ARRAY_SIZE(shapes)], "fattree", seed);
+		uint32_t sw = rng_below(&rig.rng, rig.fabric->switch_count);
+
+		scatter_entries(&rig, 256);
+		rig.fabric->switches[sw].frozen = true;
+		replan(&rig, true);
+
+		struct plan *beside = transition_reachable(rig.fabric, rig.held, rig.plan);
+
+		if (beside && has_loop(rig.fabric, beside, beside)) {
+			looping++;
+			assert_true(rig.transition.leaves_loop);
+			assert_int_equal(rig.transition.looping_switch, sw);
+		}
+		plan_put(beside);
+		rig_release(&rig);
+	}
+	assert_true(looping > 0);
+}
+
 /* The lossless order */
 
 static enum lossless_result improve(struct rig *rig, const atomic_bool *cancelled)
@@ -681,6 +706,7 @@ int main(void)
 		cmocka_unit_test(a_route_over_a_link_that_is_held_down_is_broken),
 		cmocka_unit_test(a_frozen_row_counts_although_the_plan_has_another),
 		cmocka_unit_test(a_lossy_switch_is_written_if_its_row_would_make_a_loop),
+		cmocka_unit_test(a_loop_beside_a_mute_switch_is_reported),
 		cmocka_unit_test(a_drain_is_lossless_beside_what_is_dead_frozen_or_absent),
 		cmocka_unit_test(a_drain_moves_no_route_onto_a_frozen_switch),
 		cmocka_unit_test(a_cancelled_search_changes_nothing),
