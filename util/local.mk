@@ -1,8 +1,10 @@
 libweft_a_SOURCES += \
 	util/alloc.c util/alloc.h \
 	util/bitset.h \
+	util/disjoint_sets.h \
 	util/error.c util/error.h \
 	util/guid_map.c util/guid_map.h \
+	util/hex.h \
 	util/hostlist.c util/hostlist.h \
 	util/log.c util/log.h \
 	util/manager_trust.h \

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "util/alloc.h"
+#include "util/disjoint_sets.h"
 
 static inline bool joins_switches(const struct survey *survey, uint32_t port)
 {
@@ -18,30 +18,18 @@ static void set_sidelined(struct fabric *fabric, uint32_t port, bool sidelined)
 	fabric->ports[fabric->ports[port].peer].sidelined = sidelined;
 }
 
-static uint32_t component_of(uint32_t *parents, uint32_t sw)
-{
-	while (parents[sw] != sw)
-		sw = parents[sw] = parents[parents[sw]];
-	return sw;
-}
-
 /* Joins the components at the two ends of a link; false if they were one already. */
 static bool unite(const struct fabric *fabric, uint32_t *parents, uint32_t port)
 {
-	uint32_t a = component_of(parents, fabric_switch_of(fabric, port));
-	uint32_t b = component_of(parents, fabric_switch_of(fabric, fabric->ports[port].peer));
-
-	parents[a] = b;
-	return a != b;
+	return sets_unite(parents, fabric_switch_of(fabric, port),
+			  fabric_switch_of(fabric, fabric->ports[port].peer));
 }
 
 static void readmit_bridges(struct survey *survey, const struct index_list *sidelined)
 {
 	struct fabric *fabric = survey->fabric;
-	uint32_t *parents = xcalloc(fabric->switch_count, sizeof(*parents));
+	uint32_t *parents = sets_create(fabric->switch_count);
 
-	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
-		parents[sw] = sw;
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		if (joins_switches(survey, port) && !fabric->ports[port].sidelined)
 			unite(fabric, parents, port);
