@@ -340,6 +340,8 @@ void config_destroy(struct config *config)
 		return;
 	OPTIONS_FOREACH (option)
 		option_value_release(config, option);
+	if (config->expected_cabling)
+		config->destroy_cabling(config->expected_cabling);
 	if (config->external_engine)
 		config->put_external_engine(config->external_engine);
 	policy_put(config->policy);

@@ -122,6 +122,7 @@ const struct option_spec option_specs[] = {
 	{ OPTION(max_rate_code, "63", NUMBER), .min = 10, .max = 63 },
 	{ OPTION(partitions_file, "", PATH), .max = PATH_MAX - 1 },
 	{ OPTION(node_name_map, "", PATH), .max = PATH_MAX - 1 },
+	{ OPTION(expected_topology, "", PATH), .max = PATH_MAX - 1 },
 	{ OPTION(metrics_listen, "", ADDRESS) },
 	{ OPTION(m_key, "0", KEY) },
 	/*

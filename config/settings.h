@@ -43,6 +43,10 @@ struct config {
 	 */
 	struct external_engine *external_engine;
 	void (*put_external_engine)(struct external_engine *external_engine);
+	char *expected_topology; /* "" for none. */
+	/* The fabric in that file, or NULL. As with the engine, the program loads and frees it. */
+	struct fabric *expected_cabling;
+	void (*destroy_cabling)(struct fabric *fabric);
 	char *metrics_listen; /* As listen_address_read() takes it; "" for no metrics. */
 	uint32_t log_level; /* enum log_level */
 	uint32_t sweep_interval_s; /* The time between light sweeps. */

@@ -40,6 +40,9 @@
 # The forwarding tables for `routing: file`, as dump_fts or OpenSM wrote them.
 #routing_file: ""
 
+# A capture of the cabling as it should be. Status lists every cable that differs.
+#expected_topology: ""
+
 # error, warning, info or debug.
 #log_level: info
 

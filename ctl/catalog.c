@@ -67,6 +67,8 @@ const struct command *const catalog[] = {
 	FORWARDED("reload", .show = show_reload),
 	FORWARDED("partition", .show = show_partition),
 	FORWARDED("forget", .show = show_forget),
+	FORWARDED("acknowledge", .show = show_acknowledge),
+	FORWARDED("accept-cabling", .show = show_accept_cabling),
 	&backup_command,
 
 	/* Commands for a bug report */

@@ -17,6 +17,16 @@ libweft_a_SOURCES += \
 	daemon/worker.c daemon/worker.h
 
 libweft_a_SOURCES += \
+	daemon/cabling/cabling_watch.c daemon/cabling/cabling_watch.h \
+	daemon/cabling/expected_cabling.c daemon/cabling/expected_cabling.h \
+	daemon/cabling/faults.c daemon/cabling/faults.h \
+	daemon/cabling/flapping_links.c daemon/cabling/flapping_links.h \
+	daemon/cabling/loss_problems.c daemon/cabling/loss_problems.h \
+	daemon/cabling/lost_standbys.c daemon/cabling/lost_standbys.h \
+	daemon/cabling/shared_document.c daemon/cabling/shared_document.h
+
+libweft_a_SOURCES += \
+	daemon/commands/cmd_cabling.c \
 	daemon/commands/cmd_capture.c \
 	daemon/commands/cmd_counters.c \
 	daemon/commands/cmd_drain.c daemon/commands/cmd_drain.h \

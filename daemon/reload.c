@@ -1,5 +1,6 @@
 #include "daemon/reload.h"
 
+#include "daemon/cabling/expected_cabling.h"
 #include "daemon/sd_notify.h"
 #include "routing/external/loader.h"
 #include "util/alloc.h"
@@ -7,11 +8,12 @@
 
 #define RELOAD_REFUSED "reload-refused"
 
-int reload_load_engine(struct config *config, struct error *err)
+int reload_load_files(struct config *config, struct error *err)
 {
 	config->put_external_engine = external_engine_put;
 	return external_engine_load(config->routing, config->routing_file, &config->external_engine,
-				    err);
+				    err)
+		       ?: expected_topology_load(config, err);
 }
 
 struct config *reloader_read_config(const struct reloader *reloader, struct error *err)
@@ -67,7 +69,7 @@ static void read_files(struct sm_job *job)
 	struct reloader *reloader = CONTAINER_OF(job, struct reloader, job);
 	struct config *next = reloader_read_config(reloader, &reloader->refusal);
 
-	if (next && reload_load_engine(next, &reloader->refusal) == 0)
+	if (next && reload_load_files(next, &reloader->refusal) == 0)
 		reloader->next = next;
 	else
 		config_destroy(next);

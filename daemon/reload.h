@@ -24,8 +24,8 @@ struct reloader {
 	struct error refusal;
 };
 
-/* Loads the table file or plug-in that `config` names, if any. The config then owns that engine. */
-int reload_load_engine(struct config *config, struct error *err);
+/* Loads the table file, plug-in and expected cabling that `config` names. It then owns them. */
+int reload_load_files(struct config *config, struct error *err);
 /* Implements control_host.read_config. */
 struct config *reloader_read_config(const struct reloader *reloader, struct error *err);
 /* Implements control_host.reload. */

@@ -55,12 +55,12 @@ static int keep_stored_keys(struct config *config, struct error *err)
 	return rc;
 }
 
-/* Loads the configuration and its routing engine. Returns NULL on any error. */
+/* Loads the configuration and the files that it names. Returns NULL on any error. */
 static struct config *load(const struct flags *flags, struct error *err)
 {
 	struct config *config = config_load(&flags->source, err);
 
-	if (config && reload_load_engine(config, err) == 0)
+	if (config && reload_load_files(config, err) == 0)
 		return config;
 	config_destroy(config);
 	return NULL;

@@ -23,6 +23,12 @@ libweft_a_SOURCES += \
 	fabric/view.c fabric/view.h
 
 libweft_a_SOURCES += \
+	fabric/cabling/cabling_diff.c fabric/cabling/cabling_diff.h \
+	fabric/cabling/known_cabling.c fabric/cabling/known_cabling.h \
+	fabric/cabling/lasting_kinds.h \
+	fabric/cabling/losses.c fabric/cabling/losses.h
+
+libweft_a_SOURCES += \
 	fabric/topology/cabling.c fabric/topology/cabling.h \
 	fabric/topology/device_caps.c fabric/topology/device_caps.h \
 	fabric/topology/port_list.c fabric/topology/port_list.h \

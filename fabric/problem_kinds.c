@@ -20,6 +20,9 @@
  * so a cause stands before its effects. The last row is for any other kind.
  */
 static const struct advice table[] = {
+	CRITICAL("lost-switch", OTHER,
+		 "Check the switch's power and cables. If it is gone for good, run `weftctl "
+		 "acknowledge` with its name."),
 	CRITICAL("routing-failed", OTHER,
 		 "Repair the links that are down, or set `routing: auto` and reload."),
 	CRITICAL("own-pkey", OTHER,
@@ -54,6 +57,24 @@ static const struct advice table[] = {
 		 "Fix the host's link or its partition membership, or lower the multicast group's "
 		 "rate or MTU."),
 
+	WARNING("miswired-cable", OTHER,
+		"Put each cable where it belongs. If the change is meant, run `weftctl "
+		"accept-cabling`, or update `expected_topology` and reload."),
+	WARNING("missing-cable", OTHER,
+		"Plug it in. If the change is meant, run `weftctl accept-cabling`, or update "
+		"`expected_topology` and reload."),
+	WARNING("extra-cable", OTHER,
+		"Unplug it. If the change is meant, run `weftctl accept-cabling`, or update "
+		"`expected_topology` and reload."),
+	WARNING("lost-cable", OTHER,
+		"Reseat or replace the cable. If it is gone for good, run `weftctl acknowledge` on "
+		"either end."),
+	WARNING("lost-adapter", OTHER,
+		"Check the adapter and its cable. If it is gone for good, run `weftctl "
+		"acknowledge` with the host's name."),
+	WARNING("lost-standby", OTHER,
+		"Start or restart weftd there. If it is gone for good, run `weftctl forget` with "
+		"its name."),
 	WARNING("mute-node", PORT,
 		"Restart the node's management agent, or reboot the node. If the node is only "
 		"slow, raise `smp_timeout_ms`."),
@@ -66,7 +87,8 @@ static const struct advice table[] = {
 	WARNING("standby-locked-out", PORT,
 		"Set the same `m_key` on that manager as on this one, then run `weftctl reload` "
 		"there."),
-	WARNING("flapping-link", PORT, "Reseat or replace the cable."),
+	WARNING("flapping-link", PORT,
+		"Reseat or replace the cable, then run `weftctl acknowledge` on either end."),
 	WARNING("link-errors", PORT, "Reseat or replace the cable."),
 	WARNING("degraded-link", PORT, "Reseat or replace the cable."),
 	WARNING("slow-links", OTHER,

@@ -1,4 +1,5 @@
 libweft_a_SOURCES += \
+	store/cabling_file.c store/cabling_file.h \
 	store/counter_file.c store/counter_file.h \
 	store/database.c store/database.h \
 	store/directory.c store/directory.h \

@@ -49,6 +49,12 @@ enum item_kind {
 	/* A manager that has this record. guid: its port GUID. number: its LID. text: its name. */
 	ITEM_MANAGER,
 	ITEM_CONFLICT, /* text: describes the conflict that the last merge had to resolve. */
+	/*
+	 * A fault that is no problem for as long as it lasts. variant, guid and scope: its key.
+	 * number: its start time.
+	 */
+	ITEM_ACKNOWLEDGED,
+	ITEM_CABLING, /* text: the accepted cabling, as store/cabling_file.h writes it. */
 	ITEM_KINDS,
 };
 

@@ -11,6 +11,7 @@
 #include "fabric/fabric.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
+#include "util/hex.h"
 #include "util/rng.h"
 #include "util/text.h"
 
@@ -20,13 +21,13 @@
 #define OVERRIDES_FILE "overrides-file"
 #define END "end"
 
-enum { FORMAT_VERSION = 1, MAX_NUMBERS = 9, MAX_DIGITS = 16, MAX_LMC = 7 };
+enum { FORMAT_VERSION = 1, MAX_NUMBERS = 9, MAX_LMC = 7 };
 /* The order of the numbers on an item's line. */
 enum { SCOPE, VARIANT, GUID, WRITER_ID, EDIT, IS_REMOVED, LEVEL, NUMBER, POSITION };
 
 static const char *const kind_words[ITEM_KINDS] = {
-	"partition", "member",	      "found-partition", "found-member", "doubt",
-	"drain",     "disabled-port", "duplicate",	 "manager",	 "conflict",
+	"partition",	 "member",    "found-partition", "found-member", "doubt",	 "drain",
+	"disabled-port", "duplicate", "manager",	 "conflict",	 "acknowledged", "cabling",
 };
 
 struct line {
@@ -46,15 +47,13 @@ struct output {
 static char *put_number(char *at, uint64_t number)
 {
 	*at++ = ' ';
-	for (int shift = (63 - __builtin_clzll(number | 1)) & ~3; shift >= 0; shift -= 4)
-		*at++ = "0123456789abcdef"[number >> shift & 15];
-	return at;
+	return hex_put(at, number);
 }
 
 static void put_line(struct output *out, const struct line *line)
 {
 	size_t room =
-		strlen(line->word) + line->count * (1 + MAX_DIGITS) + strlen(line->text ?: "");
+		strlen(line->word) + line->count * (1 + HEX_MAX_DIGITS) + strlen(line->text ?: "");
 
 	GROW(out->text, out->capacity, out->length + room + sizeof(":\n"));
 
@@ -107,13 +106,9 @@ static bool split_line(char *at, struct line *line)
 	if (colon)
 		*colon = '\0';
 	for (at += strcspn(at, " "); *at == ' ' && line->count < MAX_NUMBERS; line->count++) {
-		size_t digits = 0;
-
-		for (*at++ = '\0'; (*at >= '0' && *at <= '9') || (*at >= 'a' && *at <= 'f');
-		     at++, digits++)
-			line->numbers[line->count] = line->numbers[line->count] << 4 |
-						     (*at <= '9' ? *at - '0' : *at - 'a' + 10);
-		if (!digits || digits > MAX_DIGITS)
+		*at++ = '\0';
+		at = (char *)hex_take(at, &line->numbers[line->count]);
+		if (!at)
 			return false;
 	}
 	return !*at && (!line->text || text_is_printable(line->text));

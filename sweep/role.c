@@ -143,8 +143,7 @@ void role_become_master(struct sweep *sweep)
 
 	enter_as_master(sweep);
 	/* Flap hold-downs that expired while we were a standby must not move routes now. */
-	flaps_expire(&survey->flaps, survey_now(survey), survey->problems,
-		     &(uint64_t){ NO_DEADLINE });
+	flaps_expire(&survey->flaps, survey_now(survey), &(uint64_t){ NO_DEADLINE });
 	for (uint32_t port = 0; survey->has_sidelined && port < survey->fabric->port_count; port++)
 		survey->fabric->ports[port].sidelined = false;
 	*sweep->election.others.last_loss.text = '\0';

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
+#include "mad/capabilities.h"
 #include "sweep/attr_cache.h"
 #include "sweep/discover/discover.h"
 #include "sweep/discover/dr_paths.h"
@@ -87,7 +88,7 @@ static void run_timers(struct sweep *sweep)
 	    (survey->may_write ? sweep->phase != IDLE && sweep->phase < PLANNING
 			       : sweep->phase != IDLE || sweep->election.role != ROLE_DISCOVERING))
 		return;
-	if (flaps_expire(&survey->flaps, survey_now(survey), survey->problems, &sweep->deadline_us))
+	if (flaps_expire(&survey->flaps, survey_now(survey), &sweep->deadline_us))
 		survey_request(survey, REASON_ROUTE);
 	traps_expire(&sweep->traps);
 	mft_inherited_expire(&sweep->program.mft_inherited);
@@ -383,6 +384,16 @@ void sweep_set_duplicates(struct sweep *sweep, const struct duplicates *duplicat
 	survey->duplicates.count = 0;
 	for (size_t i = 0; i < duplicates->count; i++)
 		duplicates_put(&survey->duplicates, &duplicates->list[i]);
+}
+
+enum sm_sign sweep_sm_sign(const struct sweep *sweep, uint64_t port_guid)
+{
+	const struct fabric *fabric = sweep->survey.fabric;
+	uint32_t port = fabric_port_by_guid(fabric, port_guid);
+
+	if (port == NO_INDEX || !fabric_is_live_end_port(fabric, port))
+		return SM_SIGN_UNREACHABLE;
+	return fabric->ports[port].capabilities & CAP_IS_SM ? SM_SIGN_IS_SM : SM_SIGN_NONE;
 }
 
 const struct attr_cache *sweep_attr_cache(const struct sweep *sweep)

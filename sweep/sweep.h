@@ -35,6 +35,9 @@ void sweep_set_m_keys(struct sweep *sweep, uint64_t current, const uint64_t *ear
 const struct duplicates *sweep_duplicates(const struct sweep *sweep);
 /* Replaces that list with a copy of `duplicates`. */
 void sweep_set_duplicates(struct sweep *sweep, const struct duplicates *duplicates);
+/* What the port with that GUID shows of a manager, whether or not one answers there. */
+enum sm_sign { SM_SIGN_UNREACHABLE, SM_SIGN_NONE, SM_SIGN_IS_SM };
+enum sm_sign sweep_sm_sign(const struct sweep *sweep, uint64_t port_guid);
 /* Good until sweep_destroy(). */
 const struct attr_cache *sweep_attr_cache(const struct sweep *sweep);
 

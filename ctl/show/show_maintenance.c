@@ -88,3 +88,31 @@ void show_forget(FILE *out, const json_t *answer)
 		cell_at(answer, "forgotten").text);
 	show_warnings(out, answer);
 }
+
+void show_acknowledge(FILE *out, const json_t *answer)
+{
+	const json_t *problems = field(answer, "acknowledged");
+	size_t count = json_integer_value(field(answer, "count"));
+
+	fprintf(out, "Acknowledged %zu problem%s:\n", count, count == 1 ? "" : "s");
+	for (size_t i = 0; i < json_array_size(problems); i++)
+		fprintf(out, "  %s: %s\n", cell_at(json_array_get(problems, i), "kind").text,
+			json_string_value(field(json_array_get(problems, i), "message")) ?: "");
+	if (count > json_array_size(problems))
+		fprintf(out, "  and %zu more\n", count - json_array_size(problems));
+	fputs("What is mended and then fails again is a problem again.\n", out);
+	show_warnings(out, answer);
+}
+
+void show_accept_cabling(FILE *out, const json_t *answer)
+{
+	if (field(answer, "dropped"))
+		fputs("The accepted cabling has been dropped.\n", out);
+	else
+		fprintf(out,
+			"This cabling is expected from now on. Switches: %s. Cables: %s, of which "
+			"%s are down.\n",
+			cell_at(answer, "switches").text, cell_at(answer, "cables").text,
+			cell_at(answer, "cables_down").text);
+	show_warnings(out, answer);
+}

@@ -14,3 +14,5 @@ void show_forget(FILE *out, const json_t *answer);
 void show_drain_lines(FILE *out, const json_t *answer);
 /* Prints a line if the answer says that packets could be lost while the LFTs were rewritten. */
 void show_loss(FILE *out, const json_t *answer);
+void show_acknowledge(FILE *out, const json_t *answer);
+void show_accept_cabling(FILE *out, const json_t *answer);

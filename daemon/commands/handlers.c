@@ -27,6 +27,8 @@ const struct command_handler command_handlers[] = {
 	{ "resume", cmd_resume },
 	{ "reload", cmd_reload },
 	{ "forget", cmd_forget },
+	{ "acknowledge", cmd_acknowledge },
+	{ "accept-cabling", cmd_accept_cabling },
 	{ "backup", cmd_backup },
 	{ "partition list", cmd_partition_list },
 	{ "partition create", cmd_partition_create },

@@ -56,6 +56,10 @@ void cmd_resume(struct call *call);
 /* cmd_reload.c */
 void cmd_reload(struct call *call);
 
+/* cmd_cabling.c */
+void cmd_acknowledge(struct call *call);
+void cmd_accept_cabling(struct call *call);
+
 /* cmd_record.c */
 void cmd_forget(struct call *call);
 void cmd_backup(struct call *call);

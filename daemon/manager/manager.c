@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "daemon/autosave.h"
+#include "daemon/cabling/cabling_watch.h"
 #include "daemon/manager/counter_persist.h"
 #include "daemon/manager/host_places.h"
 #include "daemon/manager/key_history.h"
@@ -64,6 +65,8 @@ struct manager {
 	struct sweep *sweep;
 	struct sa *sa;
 	struct takeover takeover;
+	struct cabling_watch *cabling_watch;
+	struct observer observer;
 	/* The engine that `auto` last chose. The sweep reads it. */
 	char choice[ROUTER_CHOICE_SIZE];
 	char *routing_logged;
@@ -104,12 +107,23 @@ static void on_published(void *listener, struct view *view)
 
 	last_links_follow(&manager->last_links, view->fabric, manager->io->now_us(manager->io));
 	note_routing(manager, view->plan);
+	if (manager->cabling_watch)
+		cabling_watch_publish(manager->cabling_watch, view);
 	/* The SA is created after the sweep, so it is NULL during sweep_create(). */
 	if (manager->sa)
 		sa_publish(manager->sa, view);
 	takeover_publish(&manager->takeover, view);
 	if (manager->sa && manager->sa_persist)
 		sa_persist_follow(manager->sa_persist, view);
+}
+
+static void on_fabric_event(void *listener, const struct fabric_event *event)
+{
+	struct manager *manager = listener;
+
+	if (event->kind == FABRIC_EVENT_FLAP)
+		cabling_watch_note_flap(manager->cabling_watch, event->fabric, event->port);
+	observer_notify(&manager->observer, event);
 }
 
 static void on_trapped(void *listener, uint32_t port, const struct trap_notice *notice)
@@ -201,6 +215,7 @@ static void configure(struct manager *manager, const struct config *config)
 	sweep_configure(manager->sweep, config);
 	hand_over_m_keys(manager);
 	sa_configure(manager->sa, config);
+	cabling_watch_configure(manager->cabling_watch, config);
 	perfmgr_set_interval(manager->perfmgr, config->counters_interval_s);
 	follow_policy(manager);
 	sweep_set_policy(manager->sweep, manager->enforced);
@@ -401,6 +416,10 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		(struct record_duplicates){ &manager->keeper, .sweep = manager->sweep };
 	if (manager->sa_persist)
 		sa_persist_attach(manager->sa_persist, manager->sweep, manager->sa);
+	manager->cabling_watch =
+		cabling_watch_create(&manager->sync, manager->store, &manager->problems);
+	cabling_watch_configure(manager->cabling_watch, config);
+	sweep_set_observer(manager->sweep, (struct observer){ on_fabric_event, manager });
 	start_counting(manager, config);
 	hand_over_m_keys(manager);
 	return manager;
@@ -410,6 +429,7 @@ void manager_destroy(struct manager *manager)
 {
 	if (!manager)
 		return;
+	cabling_watch_destroy(manager->cabling_watch);
 	takeover_release(&manager->takeover);
 	record_sync_release(&manager->sync);
 	sa_persist_destroy(manager->sa_persist);
@@ -427,7 +447,7 @@ void manager_destroy(struct manager *manager)
 
 void manager_set_observer(struct manager *manager, struct observer observer)
 {
-	sweep_set_observer(manager->sweep, observer);
+	manager->observer = observer;
 }
 
 static void on_port_marked(void *owner, const struct error *failure)
@@ -463,6 +483,7 @@ void manager_receive(struct manager *manager, const struct mad_packet *packet)
 		perfmgr_receive(manager->perfmgr, sweep_view(manager->sweep), packet);
 	else if (packet->bytes[MAD_CLASS] == UMAD_CLASS_SUBN_ADM &&
 		 !record_sync_receive(&manager->sync, packet) &&
+		 !cabling_watch_receive(manager->cabling_watch, packet) &&
 		 !standby_copy_receive(&manager->takeover.standby_copy, packet))
 		sa_receive(manager->sa, packet);
 }
@@ -501,6 +522,8 @@ static uint64_t run_counting(struct manager *manager)
 
 static uint64_t run_record(struct manager *manager)
 {
+	/* It goes first, since it may edit the record. */
+	uint64_t watch_deadline = cabling_watch_run(manager->cabling_watch);
 	bool has_work = follow_record(manager);
 	uint64_t save_deadline = autosave_run(&manager->keeper.autosave);
 	uint64_t sync_deadline = record_sync_run(&manager->sync);
@@ -510,7 +533,8 @@ static uint64_t run_record(struct manager *manager)
 
 	if (has_work || manager->record_drains.serial != manager->keeper.serial)
 		return manager->io->now_us(manager->io);
-	return MIN(MIN(save_deadline, sync_deadline), MIN(takeover_deadline, ports_deadline));
+	return MIN(MIN(MIN(save_deadline, sync_deadline), watch_deadline),
+		   MIN(takeover_deadline, ports_deadline));
 }
 
 uint64_t manager_run(struct manager *manager)
@@ -546,6 +570,7 @@ void manager_flush(struct manager *manager)
 	note_new_lids(manager);
 	autosave_flush(&manager->lids);
 	autosave_flush(&manager->places);
+	cabling_watch_flush(manager->cabling_watch);
 	autosave_flush(&manager->keeper.autosave);
 	sa_persist_flush(manager->sa_persist);
 	counter_persist_flush(manager->counter_persist, sweep_view(manager->sweep)->fabric);
@@ -595,6 +620,7 @@ struct evidence manager_evidence(struct manager *manager)
 		.guid2lid = &manager->guid2lid,
 		.aliases = &manager->aliases,
 		.duplicates = sweep_duplicates(manager->sweep),
+		.known_cabling = cabling_watch_known(manager->cabling_watch),
 	};
 }
 
@@ -645,6 +671,11 @@ struct record_drains *manager_record_drains(struct manager *manager)
 struct record_keeper *manager_record_keeper(struct manager *manager)
 {
 	return &manager->keeper;
+}
+
+struct cabling_watch *manager_cabling_watch(struct manager *manager)
+{
+	return manager->cabling_watch;
 }
 
 void manager_forget(struct manager *manager, uint64_t guid)

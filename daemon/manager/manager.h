@@ -107,6 +107,7 @@ struct problems *manager_problems(struct manager *manager);
 /* Valid until manager_destroy(). */
 struct record_drains *manager_record_drains(struct manager *manager);
 struct record_keeper *manager_record_keeper(struct manager *manager);
+struct cabling_watch *manager_cabling_watch(struct manager *manager);
 /*
  * Returns true while the record is still on its way to our disk or to a standby's. A command's
  * answer waits for that.

@@ -2,10 +2,13 @@
 
 #include <string.h>
 
+#include "fabric/cabling/lasting_kinds.h"
+
 enum { MAX_SL = 15, MAX_MEMBERS_PER_REQUEST = 65536, MAX_NAMES_PER_REQUEST = 65536 };
 
 /* The order must match that of `levels` in daemon/commands/cmd_support.c. */
 static const char *const log_levels[] = { "error", "warning", "info", "debug", NULL };
+static const char *const lasting_kinds[] = { LASTING_KINDS, NULL };
 
 #define TEXT(...)                                  \
 	{                                          \
@@ -148,6 +151,17 @@ const struct command_spec command_table[] = {
 	  .errors = OF_LOOKUP | ERROR_NOT_MASTER | ERROR_CONFLICT | ERROR_TIMEOUT,
 	  .arguments = { CHANGED("manager", "MANAGER", "its name, or its port's GUID",
 				 .is_required = true) } },
+	{ "acknowledge", "accept what is lost or flaps, until it has come back",
+	  .permission = PERMISSION_ADMIN, .errors = OF_LOOKUP | OF_STATE | ERROR_TIMEOUT,
+	  .arguments = { CHANGED("nodes", "NODE[:PORT]", "the problems at these; hostlists too",
+				 .max_count = MAX_NAMES_PER_REQUEST),
+			 FLAG("all", "every problem that can be acknowledged"),
+			 { "kind", ARGUMENT_CHOICE, "KIND", "only of this kind, such as lost-cable",
+			   .is_option = true, .choices = lasting_kinds } } },
+	{ "accept-cabling", "expect the cables as they are, and report any change",
+	  .permission = PERMISSION_ADMIN,
+	  .errors = ERROR_NOT_FOUND | OF_STATE | ERROR_CONFLICT | ERROR_TIMEOUT,
+	  .arguments = { FLAG("drop", "expect no cabling any more") } },
 
 	{ "partition list", "list the partitions", .short_form = "partition",
 	  .permission = PERMISSION_PARTITIONS, .only_reads = true, .errors = ERROR_NOT_FOUND,

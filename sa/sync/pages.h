@@ -1,13 +1,14 @@
 /*
  * Transfers a run of bytes from one manager to another, page by page, with GetTable of a vendor
- * attribute. The SA's image and the administrator's record both travel this way. doc/sa.md
- * describes the packets.
+ * attribute. The SA's image, the administrator's record, the known cabling and the faults all
+ * travel this way. doc/sa.md describes the packets.
  */
 #pragma once
 
 #include "sa/query.h"
 
-enum { IMAGE_ATTRIBUTE = 0xff77, RECORD_ATTRIBUTE = 0xff78, PAGE_MAGIC_NUMBER = 0x77656674 };
+enum { IMAGE_ATTRIBUTE = 0xff77, RECORD_ATTRIBUTE, CABLING_ATTRIBUTE, FAULTS_ATTRIBUTE };
+enum { PAGE_MAGIC_NUMBER = 0x77656674 };
 enum { PAGES_MAX_BYTES = 128 << 20, PAGE_BYTES = 60 << 10 };
 
 /* Byte offsets in the header. A request is just this header, and each page starts with it. */

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "fabric/names.h"
 #include "mad/io.h"
 #include "util/alloc.h"
 
@@ -11,14 +10,12 @@
 #define LONGEST_HOLD_US SECONDS(64)
 /* A link's flaps are forgotten once it has stayed up for this long. */
 #define MEMORY_US SECONDS(120)
-/* A host's link goes down two or three times in an ordinary boot. */
-enum { TRUNK_FLAPS = 2, HOST_FLAPS = 5, MAX_DOUBLINGS = 16 };
+enum { FIRST_HELD_FLAP = 2, MAX_DOUBLINGS = 16 };
 
 struct flap {
 	uint32_t port; /* The lower index of the link's two ports. */
 	unsigned count;
-	uint64_t last_us, until_us; /* until_us is 0 unless the link has a problem raised. */
-	bool is_trunk;
+	uint64_t last_us, until_us; /* until_us is 0 unless the link is held down. */
 };
 
 void flaps_release(struct flaps *flaps)
@@ -42,47 +39,36 @@ static struct flap *find_or_add(struct flaps *flaps, uint32_t key)
 	return &flaps->list[guid_map_get(&flaps->by_port, key)];
 }
 
-void flaps_note(struct flaps *flaps, const struct fabric *fabric, uint32_t port, uint64_t now_us,
-		struct problems *problems)
+void flaps_note(struct flaps *flaps, const struct fabric *fabric, uint32_t port, uint64_t now_us)
 {
-	uint32_t peer = fabric->ports[port].peer;
-	struct flap *flap = find_or_add(flaps, key_of(fabric, port));
-
-	flap->is_trunk = fabric_is_trunk(fabric, port);
-	flap->last_us = now_us;
-
-	unsigned least = flap->is_trunk ? TRUNK_FLAPS : HOST_FLAPS;
-
-	if (++flap->count < least)
+	if (!fabric_is_trunk(fabric, port))
 		return;
 
-	uint64_t hold_us =
-		MIN(FIRST_HOLD_US << MIN(flap->count - least, MAX_DOUBLINGS), LONGEST_HOLD_US);
+	struct flap *flap = find_or_add(flaps, key_of(fabric, port));
 
-	flap->until_us = now_us + hold_us;
-	problems_raise(problems, "flapping-link", flap->port,
-		       "the link from %s to %s has gone down %u times%s",
-		       port_label(fabric, port).text, port_label(fabric, peer).text, flap->count,
-		       flap->is_trunk ? "; routes avoid it, if they can, until it stays up" : "");
+	flap->last_us = now_us;
+	if (++flap->count >= FIRST_HELD_FLAP)
+		flap->until_us = now_us + MIN(FIRST_HOLD_US << MIN(flap->count - FIRST_HELD_FLAP,
+								   MAX_DOUBLINGS),
+					      LONGEST_HOLD_US);
 }
 
 bool flaps_hold(const struct flaps *flaps, const struct fabric *fabric, uint32_t port)
 {
 	uint32_t at = flaps->count ? guid_map_get(&flaps->by_port, key_of(fabric, port)) : NO_INDEX;
 
-	return at != NO_INDEX && flaps->list[at].is_trunk && flaps->list[at].until_us;
+	return at != NO_INDEX && fabric_is_trunk(fabric, port) && flaps->list[at].until_us;
 }
 
 bool flaps_hold_any(const struct flaps *flaps)
 {
 	for (size_t i = 0; i < flaps->count; i++)
-		if (flaps->list[i].is_trunk && flaps->list[i].until_us)
+		if (flaps->list[i].until_us)
 			return true;
 	return false;
 }
 
-bool flaps_expire(struct flaps *flaps, uint64_t now_us, struct problems *problems,
-		  uint64_t *deadline)
+bool flaps_expire(struct flaps *flaps, uint64_t now_us, uint64_t *deadline)
 {
 	bool released = false;
 
@@ -90,9 +76,8 @@ bool flaps_expire(struct flaps *flaps, uint64_t now_us, struct problems *problem
 		struct flap *flap = &flaps->list[i];
 
 		if (flap->until_us && now_us >= flap->until_us) {
-			problems_clear(problems, "flapping-link", flap->port);
 			flap->until_us = 0;
-			released |= flap->is_trunk;
+			released = true;
 		}
 		if (flap->until_us) {
 			*deadline = MIN(*deadline, flap->until_us);

@@ -1,11 +1,11 @@
 /*
  * Links that keep going down. From its second flap on, a link between switches is sidelined for a
- * time that doubles with each further flap. A host's link is only reported.
+ * time that doubles with each further flap. daemon/cabling/flapping_links.h reports such links, and
+ * those of hosts.
  */
 #pragma once
 
 #include "fabric/fabric.h"
-#include "fabric/problems.h"
 
 /* Starts zeroed. */
 struct flaps {
@@ -16,8 +16,7 @@ struct flaps {
 
 void flaps_release(struct flaps *flaps);
 /* Counts a flap of the link at `port`, which must still have its peer. Either end may be given. */
-void flaps_note(struct flaps *flaps, const struct fabric *fabric, uint32_t port, uint64_t now_us,
-		struct problems *problems);
+void flaps_note(struct flaps *flaps, const struct fabric *fabric, uint32_t port, uint64_t now_us);
 bool flaps_hold(const struct flaps *flaps, const struct fabric *fabric, uint32_t port);
 /* Whether any link is held down. */
 bool flaps_hold_any(const struct flaps *flaps);
@@ -25,5 +24,4 @@ bool flaps_hold_any(const struct flaps *flaps);
  * Ends the hold-downs that are over, and returns whether there were any. Lowers `*deadline` to the
  * end of the next.
  */
-bool flaps_expire(struct flaps *flaps, uint64_t now_us, struct problems *problems,
-		  uint64_t *deadline);
+bool flaps_expire(struct flaps *flaps, uint64_t now_us, uint64_t *deadline);

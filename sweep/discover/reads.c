@@ -148,7 +148,9 @@ static void note_flap(struct survey *survey, uint32_t index, enum port_state bef
 			survey->ports[port->peer].health.is_admin_down = false;
 		return;
 	}
-	flaps_note(&survey->flaps, fabric, index, survey_now(survey), survey->problems);
+	observer_notify(&survey->observer,
+			&(struct fabric_event){ FABRIC_EVENT_FLAP, fabric, .port = index });
+	flaps_note(&survey->flaps, fabric, index, survey_now(survey));
 	if (flaps_hold(&survey->flaps, fabric, index))
 		survey_request(survey, REASON_ROUTE);
 }

@@ -2,6 +2,7 @@
 libtests_a_SOURCES += \
 	tests/soak/checks/deadlines.c tests/soak/checks/deadlines.h \
 	tests/soak/checks/edit_audit.c tests/soak/checks/edit_audit.h \
+	tests/soak/checks/lasting_problems.c tests/soak/checks/lasting_problems.h \
 	tests/soak/checks/write_audit.c tests/soak/checks/write_audit.h \
 	tests/soak/faults/admin_edits.c tests/soak/faults/admin_edits.h \
 	tests/soak/faults/m_key_rotation.c tests/soak/faults/m_key_rotation.h \
@@ -22,6 +23,7 @@ UNIT_TESTS += \
 	tests/soak/test_drain \
 	tests/soak/test_false_alarms \
 	tests/soak/test_faulty_hardware \
+	tests/soak/test_lasting_problems \
 	tests/soak/test_multi_sm \
 	tests/soak/test_mute_switch \
 	tests/soak/test_pkey_mkey_qos \

@@ -134,7 +134,12 @@ bool has_mute_switch(const struct testbed *testbed)
 
 bool is_sick(const struct testbed *testbed)
 {
-	return *scenario_problem(testbed->harness, "flapping-link") || has_mute_switch(testbed);
+	const struct fabric *model = manager_view(testbed->harness->manager)->fabric;
+
+	for (uint32_t port = 0; port < model->port_count; port++)
+		if (model->ports[port].sidelined)
+			return true;
+	return has_mute_switch(testbed);
 }
 
 uint32_t find_mute_fork(const struct testbed *testbed)

@@ -5,10 +5,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "daemon/cabling/faults.h"
 #include "fabric/names.h"
 #include "routing/router.h"
 #include "sim/audit/audit.h"
 #include "sim/forwarding.h"
+#include "tests/soak/checks/lasting_problems.h"
 #include "tests/soak/faults/tenants.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -228,11 +230,13 @@ int testbed_check(struct testbed *testbed, struct error *err)
 				 sm_state_name(status->state), status->reason, status->phase);
 	/* The faults degrade links on purpose, and nothing restores them. */
 	for (size_t i = 0; i < problems->count; i++)
-		if (strcmp(problems->list[i].kind, "degraded-link") != 0 &&
+		if (!problem_is_lasting(&problems->list[i]) &&
+		    strcmp(problems->list[i].kind, "degraded-link") != 0 &&
 		    strcmp(problems->list[i].kind, "slow-links") != 0)
 			return error_set(err, -EINVAL, "a problem remains: %s",
 					 problems->list[i].message);
 	return check_model(testbed, model, err)
+		       ?: lasting_problems_check(testbed, manager_evidence(manager).known_cabling, err)
 		       ?: sim_audit_subnet(testbed->sim, testbed->harness->port, err)
 		       ?: sim_audit_loops(testbed->sim, 0, err) ?: check_broadcasts(testbed, model, err) ?: tenants_check(testbed, model, err);
 }

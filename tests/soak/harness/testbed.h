@@ -56,8 +56,8 @@ void testbed_audit_writes(struct testbed *testbed);
 void testbed_run(struct testbed *testbed, uint64_t duration_ns);
 /*
  * Checks the SM's part of the fabric: the emulator's audits pass, the SM's model matches the real
- * cables, its status lists no problem, every broadcast reaches each host once, and partitions are
- * enforced. Returns 0, or -EINVAL with the failure in `err`.
+ * cables, its status lists what is lost and no other problem, every broadcast reaches each host
+ * once, and partitions are enforced. Returns 0, or -EINVAL with the failure in `err`.
  */
 int testbed_check(struct testbed *testbed, struct error *err);
 /* Runs until testbed_check() passes or `patience_ns` is over, and returns the last result. */

@@ -109,6 +109,11 @@ struct record_keeper *manager_record_keeper(struct manager *manager)
 	return &keeper;
 }
 
+struct cabling_watch *manager_cabling_watch(struct manager *manager)
+{
+	return NULL;
+}
+
 void manager_forget(struct manager *manager, uint64_t guid)
 {
 	fail_msg("the rig knows no manager");
