@@ -27,6 +27,7 @@ static json_t *ask(const struct invocation *invocation, json_t **error)
 {
 	json_t *answer = invocation_ask(invocation, "capture", NULL);
 
+	invocation_warn(invocation, answer);
 	if (!is_error(answer))
 		return answer;
 	*error = answer;

@@ -17,11 +17,6 @@
 #include "util/text.h"
 
 enum { MAX_TIMEOUT_SECONDS = 86400 };
-/*
- * The timeout for commands that wait for the fabric. It is longer than the daemon's own limit of
- * 600 s, because the daemon's error says more than ours could.
- */
-enum { WAITING_TIMEOUT_SECONDS = 630 };
 enum { WORD = 1, OPTION_SOCKET = 256, OPTION_JSON, OPTION_TIMEOUT, OPTION_VERSION, OPTION_OWN };
 
 struct command_line {

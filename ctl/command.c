@@ -50,6 +50,18 @@ void invocation_print(const struct invocation *invocation, const json_t *answer)
 	}
 }
 
+void invocation_warn(const struct invocation *invocation, const json_t *answer)
+{
+	const json_t *warnings = json_object_get(answer, "warnings");
+
+	for (size_t i = 0; i < json_array_size(warnings); i++) {
+		fputs("weftctl: ", invocation->errors);
+		text_print(invocation->errors,
+			   json_string_value(json_array_get(warnings, i)) ?: "");
+		fputc('\n', invocation->errors);
+	}
+}
+
 int invocation_fail(const struct invocation *invocation, json_t *error)
 {
 	int status = has_code(error, ERROR_USAGE) ? CLI_WRONG_USAGE : CLI_FAILED;

@@ -8,6 +8,12 @@
 
 enum cli_status { CLI_DONE, CLI_FAILED, CLI_WRONG_USAGE };
 
+/*
+ * The timeout for commands that wait for the fabric. It is longer than the daemon's own limit of
+ * 600 s, because the daemon's error says more than ours could.
+ */
+enum { WAITING_TIMEOUT_SECONDS = 630 };
+
 /* A parsed command line. Everything in it is borrowed from cli_run(). */
 struct invocation {
 	const struct command *command;
@@ -74,6 +80,8 @@ json_t *invocation_ask(const struct invocation *invocation, const char *command,
 
 /* Prints the answer as JSON, or with the command's show(). */
 void invocation_print(const struct invocation *invocation, const json_t *answer);
+/* Prints the answer's `warnings` as errors are printed, for a command whose output is a file. */
+void invocation_warn(const struct invocation *invocation, const json_t *answer);
 /*
  * Prints the error's text on standard error and, with --json, the whole error on standard output.
  * Takes ownership of `error`, and returns the exit status for its code.

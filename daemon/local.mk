@@ -51,7 +51,8 @@ libweft_a_SOURCES += \
 	daemon/commands/handlers.c daemon/commands/handlers.h \
 	daemon/commands/opensm_files.c daemon/commands/opensm_files.h \
 	daemon/commands/opensm_snapshot.c daemon/commands/opensm_snapshot.h \
-	daemon/commands/reload_preview.c daemon/commands/reload_preview.h
+	daemon/commands/reload_preview.c daemon/commands/reload_preview.h \
+	daemon/commands/standby_call.c daemon/commands/standby_call.h
 
 libweft_a_SOURCES += \
 	daemon/control/audit_trail.c daemon/control/audit_trail.h \

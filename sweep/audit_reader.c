@@ -1,5 +1,6 @@
 #include "sweep/audit_reader.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -35,7 +36,8 @@ static void on_own_node(const struct smp_request *request, const struct smp_resu
 }
 
 void audit_reader_init(struct audit_reader *reader, struct sm_io *io, const struct codec *codec,
-		       const struct config *config, struct problems *problems, uint64_t m_key)
+		       const struct config *config, struct problems *problems,
+		       const struct m_keys *m_keys)
 {
 	static const struct smp_handler handler = { .done = on_own_node,
 						    .queue = QUEUE_BACKGROUND };
@@ -44,7 +46,7 @@ void audit_reader_init(struct audit_reader *reader, struct sm_io *io, const stru
 	*reader = (struct audit_reader){ .adaptive.survey = survey, .vports.survey = survey };
 	survey_init(survey, io, codec, config, problems);
 	dr_paths_attach(survey);
-	m_keys_set(&survey->m_keys, m_key, NULL, 0);
+	survey->m_keys = *m_keys;
 	survey_configure(survey, config);
 	window_submit(survey->window, &(struct smp_request){ &handler, survey, .route = ROUTE_LOCAL,
 							     .attribute = UMAD_SM_ATTR_NODE_INFO });
@@ -87,6 +89,79 @@ bool audit_reader_run(struct audit_reader *reader, uint64_t *deadline)
 	if (is_discovering(reader))
 		discover_finish(survey);
 	return true;
+}
+
+/* Links and LIDs */
+
+static void drop_inactive_link(struct survey *survey, struct fabric *copy, uint32_t port)
+{
+	static const char *const states[] = { "unread", "Down", "in Init", "Armed", "Active" };
+	uint32_t peer = copy->ports[port].peer;
+
+	if (peer == NO_INDEX || copy->ports[port].state == PORT_ACTIVE)
+		return;
+	problems_raise(survey->problems, "inactive-link", port, "the link from %s to %s is %s",
+		       port_label(copy, port).text, port_label(copy, peer).text,
+		       states[copy->ports[port].state]);
+	fabric_disconnect(copy, port);
+	copy->ports[peer].state = copy->ports[port].state;
+}
+
+/*
+ * Gives the port in `copy` the LID that it reported, unless that LID is invalid or another port has
+ * it. `owners` maps each LID to its port.
+ */
+static void take_lid(struct survey *survey, struct fabric *copy, uint32_t index, uint32_t *owners)
+{
+	struct endpoint *endpoint = fabric_edit_endpoint(copy, index);
+	unsigned lmc = fabric_is_base_port0(copy, index) ? 0 : survey_port_info(survey, index).lmc;
+	uint32_t lid = endpoint->found_lid, end = lid + (1u << lmc);
+
+	if (!lid || end > MAX_UNICAST_LID + 1) {
+		problems_raise(survey->problems, "bad-lid", index, "%s is in service with LID %u",
+			       port_label(copy, index).text, lid);
+		return;
+	}
+	for (; lid < end; lid++) {
+		if (owners[lid] != NO_INDEX) {
+			problems_raise(survey->problems, "bad-lid", index,
+				       "both %s and %s have LID %u",
+				       port_label(copy, owners[lid]).text,
+				       port_label(copy, index).text, lid);
+			return;
+		}
+		owners[lid] = index;
+	}
+	endpoint->lid = endpoint->found_lid;
+	endpoint->lmc = lmc;
+}
+
+struct fabric *audit_reader_fabric_in_service(struct audit_reader *reader)
+{
+	struct survey *survey = &reader->survey;
+	struct fabric *copy = fabric_copy(survey->fabric);
+	uint32_t *owners = xcalloc(MAX_UNICAST_LID + 1, sizeof(*owners));
+
+	memset(owners, 0xff, (MAX_UNICAST_LID + 1) * sizeof(*owners));
+	for (uint32_t port = 0; port < copy->port_count; port++)
+		drop_inactive_link(survey, copy, port);
+	for (uint32_t port = 0; port < copy->port_count; port++)
+		if (fabric_is_in_service(copy, port) && survey->ports[port].known &&
+		    (copy->ports[port].number || survey_switch_of(survey, port)->live))
+			take_lid(survey, copy, port, owners);
+	free(owners);
+	return copy;
+}
+
+struct fabric *audit_reader_cabling(const struct audit_reader *reader)
+{
+	struct fabric *fabric = fabric_copy(reader->survey.fabric);
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric_is_end_port(fabric, port))
+			fabric_edit_endpoint(fabric, port)->lmc =
+				survey_port_info(&reader->survey, port).lmc;
+	return fabric;
 }
 
 /* Managers */
@@ -137,6 +212,16 @@ static unsigned port_count_of(const struct audit_reader *reader, uint32_t sw)
 	return fabric_switch_node(reader->survey.fabric, sw)->port_count;
 }
 
+/* Asks for the first LFT block from `block` on that is wanted, if the switch has one. */
+static void ask_next_block(struct audit_reader *reader, uint32_t sw, uint32_t block)
+{
+	uint32_t count = reader->reads[sw].last_lid / LFT_BLOCK_SIZE + 1;
+
+	block = bitset_next(reader->lft_blocks, count, block);
+	if (block < count)
+		ask(reader, sw, UMAD_SM_ATTR_LINEAR_FT, MODIFIER(.block = block));
+}
+
 static void take_unicast(struct audit_reader *reader, uint32_t sw, uint32_t block,
 			 const uint8_t *ports)
 {
@@ -145,8 +230,7 @@ static void take_unicast(struct audit_reader *reader, uint32_t sw, uint32_t bloc
 
 	memcpy(reader->tables->lft[sw]->port + first, ports,
 	       MIN(LFT_BLOCK_SIZE, read->last_lid + 1 - first));
-	if (first + LFT_BLOCK_SIZE <= read->last_lid)
-		ask(reader, sw, UMAD_SM_ATTR_LINEAR_FT, MODIFIER(.block = block + 1));
+	ask_next_block(reader, sw, block + 1);
 }
 
 static uint32_t multicast_top(const struct audit_reader *reader, uint32_t sw)
@@ -262,13 +346,16 @@ static void begin_table(struct audit_reader *reader, uint32_t sw)
 	read->last_mlid =
 		MIN(multicast_top(reader, sw) ?: UINT16_MAX, FIRST_MLID + limits->mft_capacity - 1);
 	reader->tables->lft[sw] = lft_create(reader->tables->lid_count);
-	ask(reader, sw, UMAD_SM_ATTR_LINEAR_FT, MODIFIER(.block = 0));
+	ask_next_block(reader, sw, 0);
 }
 
-void audit_reader_ask_tables(struct audit_reader *reader, uint32_t lid_count)
+void audit_reader_ask_tables(struct audit_reader *reader, uint32_t lid_count,
+			     const uint64_t *blocks)
 {
 	uint32_t count = reader->survey.fabric->switch_count;
 
+	for (size_t i = 0; i < ARRAY_SIZE(reader->lft_blocks); i++)
+		reader->lft_blocks[i] = blocks ? blocks[i] : UINT64_MAX;
 	reader->tables = plan_create(count, roundup(lid_count, LFT_BLOCK_SIZE));
 	reader->reads = xcalloc(count, sizeof(*reader->reads));
 	for (uint32_t sw = 0; sw < count; sw++)
@@ -327,7 +414,8 @@ bool audit_reader_ask_multicast(struct audit_reader *reader, const struct fabric
 	return has_asked;
 }
 
-void audit_reader_ask_lanes(struct audit_reader *reader, const uint32_t *exits, size_t count)
+/* Reads the SL2VL tables of the turns into `exits`; with NULL, into every link between switches. */
+static void ask_lanes(struct audit_reader *reader, const uint32_t *exits, size_t count)
 {
 	const struct fabric *fabric = reader->survey.fabric;
 
@@ -351,9 +439,8 @@ void audit_reader_ask_lanes(struct audit_reader *reader, const uint32_t *exits, 
 			ask_next_turn(reader, sw, 0);
 }
 
-/* Results */
-
-bool audit_reader_has_one_lane(const struct audit_reader *reader, uint32_t exit)
+/* Whether every turn into that port puts SL 0 on the same VL. */
+static bool has_one_lane(const struct audit_reader *reader, uint32_t exit)
 {
 	uint32_t sw = fabric_switch_of(reader->survey.fabric, exit);
 	unsigned side = port_count_of(reader, sw) + 1,
@@ -366,9 +453,56 @@ bool audit_reader_has_one_lane(const struct audit_reader *reader, uint32_t exit)
 	return true;
 }
 
-bool audit_reader_is_unread(const struct audit_reader *reader, uint32_t sw)
+void audit_reader_ask_lanes_of(struct audit_reader *reader, const struct credit_loop *loop)
 {
-	return reader->reads[sw].has_failed;
+	if (loop->length)
+		ask_lanes(reader, loop->ports, loop->length);
+}
+
+bool audit_reader_ask_lanes_if_needed(struct audit_reader *reader, const struct credit_loop *loop)
+{
+	for (size_t i = 0; i < loop->length; i++) {
+		if (!has_one_lane(reader, loop->ports[i])) {
+			ask_lanes(reader, NULL, 0);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Results */
+
+void audit_reader_check_tables(struct audit_reader *reader, const struct route_census census[2],
+			       const struct credit_loop *loop)
+{
+	static const char *const causes[] = {
+		[TRAFFIC_OF_HOSTS] = "the routes between hosts",
+		[TRAFFIC_WITH_MULTICAST] = "multicast and the routes between hosts",
+		[TRAFFIC_WITH_SWITCHES] = "the routes to and from switches",
+	};
+	struct survey *survey = &reader->survey;
+	const struct route_census *holed = census[0].holes ? &census[0] : &census[1];
+
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+		if (reader->reads[sw].has_failed)
+			problems_raise(survey->problems, "table-unread", sw,
+				       "the tables of %s could not be read",
+				       port_label(survey->fabric, survey_port0(survey, sw)).text);
+	if (holed->holes)
+		problems_raise(survey->problems, census[0].holes ? "holes" : "switch-holes", 0,
+			       "%" PRIu64 " of %s do not arrive. The first: %s", holed->holes,
+			       causes[census[0].holes ? TRAFFIC_OF_HOSTS : TRAFFIC_WITH_SWITCHES],
+			       holed->first_hole.text);
+	if (reader->stray_blocks)
+		problems_raise(
+			survey->problems, "stray-multicast", 0,
+			"blocks of 32 MLIDs that hold no two-way trees, and were not judged: %u",
+			reader->stray_blocks);
+	if (loop->length)
+		problems_raise(survey->problems,
+			       loop->traffic == TRAFFIC_WITH_SWITCHES ? "switch-credit-loop"
+								      : "credit-loop",
+			       0, "on SL 0, %s form a %s", causes[loop->traffic], loop->words.text);
 }
 
 static void add_lanes(struct audit_reader *reader, uint32_t sw)

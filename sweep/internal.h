@@ -13,6 +13,7 @@
 #include "sweep/election/sminfo.h"
 #include "sweep/full_sweep.h"
 #include "sweep/reroute.h"
+#include "sweep/standby_reader.h"
 
 enum phase {
 	IDLE,
@@ -70,6 +71,7 @@ struct sweep {
 	struct reroute reroute;
 	struct full_sweep full;
 	struct admin_set_runner admin_sets;
+	struct standby_reader standby_reader;
 
 	enum phase phase;
 	struct rounds rounds;

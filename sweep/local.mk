@@ -12,9 +12,11 @@ libweft_a_SOURCES += \
 	sweep/phases.c sweep/phases.h \
 	sweep/planner.c sweep/planner.h \
 	sweep/publish.c sweep/publish.h \
+	sweep/reading.c sweep/reading.h \
 	sweep/reroute.c sweep/reroute.h \
 	sweep/role.c sweep/role.h \
 	sweep/rounds.c sweep/rounds.h \
+	sweep/standby_reader.c sweep/standby_reader.h \
 	sweep/status.h \
 	sweep/survey.c sweep/survey.h \
 	sweep/sweep.c sweep/sweep.h

@@ -124,6 +124,17 @@ static void check_for_stall(struct sweep *sweep)
 	reread_if_owed(sweep);
 }
 
+/* Each Get of an SM that is locked out would count as an M_Key violation. */
+static uint64_t read_for_commands(struct sweep *sweep)
+{
+	enum sm_state state = sm_state_of(sweep->election.role);
+
+	if ((state != SM_STANDBY && state != SM_NOT_ACTIVE) ||
+	    sweep->election.role == ROLE_LOCKED_OUT)
+		standby_reader_fail(&sweep->standby_reader, sweep->status.reason);
+	return standby_reader_run(&sweep->standby_reader);
+}
+
 uint64_t sweep_run(struct sweep *sweep)
 {
 	struct window *window = sweep->survey.window;
@@ -141,6 +152,7 @@ uint64_t sweep_run(struct sweep *sweep)
 		sweep_wake_at(sweep, window_run(window));
 	} while (window_counters(window).completions != completions &&
 		 !survey_slice_is_over(&sweep->survey));
+	sweep_wake_at(sweep, read_for_commands(sweep));
 	phases_log_progress(sweep);
 	rounds_watch_repair(sweep, phases_name(sweep));
 	if (survey_slice_is_over(&sweep->survey))
@@ -196,10 +208,12 @@ void sweep_receive(struct sweep *sweep, const struct mad_packet *packet)
 {
 	enum mad_kind kind = sweep->survey.codec->classify(packet);
 
-	if (kind == MAD_SMP_REPLY)
+	if (kind == MAD_SMP_REPLY) {
 		window_receive(sweep->survey.window, packet);
-	else if (kind == MAD_SMP_REQUEST)
+		standby_reader_receive(&sweep->standby_reader, packet);
+	} else if (kind == MAD_SMP_REQUEST) {
 		serve(sweep, packet);
+	}
 }
 
 void sweep_note_turn(struct sweep *sweep, uint64_t took_us)
@@ -297,6 +311,11 @@ struct admin_set_runner *sweep_admin_sets(struct sweep *sweep)
 	return &sweep->admin_sets;
 }
 
+struct standby_reader *sweep_standby_reader(struct sweep *sweep)
+{
+	return &sweep->standby_reader;
+}
+
 struct view *sweep_readback(const struct sweep *sweep, struct error *err)
 {
 	uint32_t sw = adaptive_find(&sweep->survey);
@@ -326,6 +345,7 @@ void sweep_configure(struct sweep *sweep, const struct config *config)
 	if (qos_class_count(&config->qos) != qos_class_count(&old->qos) && sweep->planner.planned)
 		sweep->planner.afresh |= sweep->planner.planned->plan->lane_count > 1;
 	sl2vl_reconsider(&sweep->program.sl2vl);
+	standby_reader_interrupt(&sweep->standby_reader);
 	if (config->standby_only != old->standby_only)
 		sweep_set_yielding(sweep, config->standby_only);
 	survey_configure(survey, config);
@@ -426,6 +446,7 @@ struct sweep *sweep_create(const struct sweep_context *context)
 	sweep->planner.program = &sweep->program;
 	sweep->reroute.planner = sweep->full.planner = &sweep->planner;
 	sweep->admission.survey = sweep->lockout.survey = survey;
+	sweep->standby_reader.survey = survey;
 	sweep->status.state = SM_DISCOVERING;
 	sweep->election.role = ROLE_DISCOVERING;
 	sweep->election.obey = phases_obey;
@@ -442,6 +463,7 @@ struct sweep *sweep_create(const struct sweep_context *context)
 
 void sweep_destroy(struct sweep *sweep)
 {
+	standby_reader_interrupt(&sweep->standby_reader);
 	view_put(sweep->view);
 	program_release(&sweep->program);
 	reroute_release(&sweep->reroute);

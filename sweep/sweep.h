@@ -72,6 +72,8 @@ bool sweep_try_drain(struct sweep *sweep, struct drain_trial *trial);
 void sweep_withdraw_trial(struct sweep *sweep, const struct drain_trial *trial);
 /* Good until sweep_destroy(). */
 struct admin_set_runner *sweep_admin_sets(struct sweep *sweep);
+/* Good until sweep_destroy(). Its requests fail unless we stand by. */
+struct standby_reader *sweep_standby_reader(struct sweep *sweep);
 /* Reads our own port's PortInfo now, to update status.master_lid. */
 void sweep_poll_own_port(struct sweep *sweep);
 /* Sends ClientReregister to every host that supports it. */

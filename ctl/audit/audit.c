@@ -54,30 +54,20 @@ static int discover(struct audit *audit, const struct port_choice *choice, struc
 	return audit_session_run(&audit->session, "asking managers and NVIDIA's devices", err);
 }
 
-/*
- * Routes that form no credit loop on a single VL form none on several, so SL2VL tables are read
- * only once a loop is found. There are many tables, so those of the loop's links are read first. If
- * each of those links carries SL 0 on one VL, whatever the input port, the loop is real. Otherwise
- * all tables are read, and the search is repeated.
- */
 static int find_loop(struct audit *audit, struct credit_loop *loop, struct error *err)
 {
 	struct audit_reader *reader = &audit->session.reader;
 	struct found_tables tables = audit_reader_tables(reader, audit->view->fabric, false);
-	bool is_real = true;
 
 	*loop = audit_find_loop(&tables);
 	if (!loop->length)
 		return 0;
-	audit_reader_ask_lanes(reader, loop->ports, loop->length);
+	audit_reader_ask_lanes_of(reader, loop);
 
 	int rc = audit_session_run(&audit->session, "reading the VLs of a loop", err);
 
-	for (size_t i = 0; i < loop->length; i++)
-		is_real &= audit_reader_has_one_lane(reader, loop->ports[i]);
-	if (rc || is_real)
+	if (rc || !audit_reader_ask_lanes_if_needed(reader, loop))
 		return rc;
-	audit_reader_ask_lanes(reader, NULL, 0);
 	rc = audit_session_run(&audit->session, "reading the VLs of all links", err);
 	tables = audit_reader_tables(reader, audit->view->fabric, true);
 	free(loop->ports);
@@ -133,7 +123,7 @@ static int judge_tables(struct audit *audit, struct error *err)
 	struct audit_reader *reader = &audit->session.reader;
 	struct credit_loop loop = { 0 };
 
-	audit_reader_ask_tables(reader, MAX(audit->view->lid_count, 1));
+	audit_reader_ask_tables(reader, MAX(audit->view->lid_count, 1), NULL);
 	do {
 		if (audit_session_run(&audit->session, "reading tables", err))
 			return -ENODEV;
@@ -145,7 +135,7 @@ static int judge_tables(struct audit *audit, struct error *err)
 	json_t *measured = census[0].routes && !census[0].unknown ? measure(&tables) : json_null();
 	int rc = find_loop(audit, &loop, err);
 
-	audit_check_tables(reader, census, &loop);
+	audit_reader_check_tables(reader, census, &loop);
 	json_object_update_new(audit->report,
 			       json_pack("{s:b, s:o, s:o, s:o, s:o}", "complete",
 					 is_complete(audit, &census[1]), "host_routes",
@@ -244,15 +234,11 @@ static int save_capture(const struct audit_reader *reader, const char *path, str
 	if (!file)
 		return file_failure("create", path, err);
 
-	struct fabric *fabric = fabric_copy(reader->survey.fabric);
+	struct fabric *fabric = audit_reader_cabling(reader);
 
 	fabric->device_caps = xcalloc(fabric->node_count, sizeof(*fabric->device_caps));
 	for (uint32_t node = 0; node < fabric->node_count; node++)
 		fabric->device_caps[node] = audit_reader_device_caps(reader, node);
-	for (uint32_t port = 0; port < fabric->port_count; port++)
-		if (fabric_is_end_port(fabric, port))
-			fabric_edit_endpoint(fabric, port)->lmc =
-				survey_port_info(&reader->survey, port).lmc;
 
 	int rc = topology_write(fabric, file);
 
@@ -274,7 +260,7 @@ static int examine(struct audit *audit, const struct port_choice *choice, struct
 	if (port_check_planes(choice, &planes))
 		problems_raise(&audit->session.problems, "multi-plane", 0,
 			       "%s; only one plane was read", planes.text);
-	audit->view = view_create(audit_fabric_in_service(&reader->survey), NULL);
+	audit->view = view_create(audit_reader_fabric_in_service(reader), NULL);
 	describe_fabric(audit, choice);
 	audit_check_devices(reader);
 	if (judge_tables(audit, err) || judge_counters(audit, err))

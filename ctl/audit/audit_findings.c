@@ -1,6 +1,5 @@
 #include "ctl/audit/audit_findings.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "fabric/names.h"
@@ -84,67 +83,6 @@ void audit_list_problems(const struct problems *problems, json_t *report)
 	free(sorted);
 }
 
-/* Links and LIDs */
-
-static void drop_inactive_link(struct survey *survey, struct fabric *copy, uint32_t port)
-{
-	static const char *const states[] = { "unread", "Down", "in Init", "Armed", "Active" };
-	uint32_t peer = copy->ports[port].peer;
-
-	if (peer == NO_INDEX || copy->ports[port].state == PORT_ACTIVE)
-		return;
-	problems_raise(survey->problems, "inactive-link", port, "the link from %s to %s is %s",
-		       port_label(copy, port).text, port_label(copy, peer).text,
-		       states[copy->ports[port].state]);
-	fabric_disconnect(copy, port);
-	copy->ports[peer].state = copy->ports[port].state;
-}
-
-/*
- * Gives the port in `copy` the LID that it reported, unless that LID is invalid or another port has
- * it. `owners` maps each LID to its port.
- */
-static void take_lid(struct survey *survey, struct fabric *copy, uint32_t index, uint32_t *owners)
-{
-	struct endpoint *endpoint = fabric_edit_endpoint(copy, index);
-	unsigned lmc = fabric_is_base_port0(copy, index) ? 0 : survey_port_info(survey, index).lmc;
-	uint32_t lid = endpoint->found_lid, end = lid + (1u << lmc);
-
-	if (!lid || end > MAX_UNICAST_LID + 1) {
-		problems_raise(survey->problems, "bad-lid", index, "%s is in service with LID %u",
-			       port_label(copy, index).text, lid);
-		return;
-	}
-	for (; lid < end; lid++) {
-		if (owners[lid] != NO_INDEX) {
-			problems_raise(survey->problems, "bad-lid", index,
-				       "both %s and %s have LID %u",
-				       port_label(copy, owners[lid]).text,
-				       port_label(copy, index).text, lid);
-			return;
-		}
-		owners[lid] = index;
-	}
-	endpoint->lid = endpoint->found_lid;
-	endpoint->lmc = lmc;
-}
-
-struct fabric *audit_fabric_in_service(struct survey *survey)
-{
-	struct fabric *copy = fabric_copy(survey->fabric);
-	uint32_t *owners = xcalloc(MAX_UNICAST_LID + 1, sizeof(*owners));
-
-	memset(owners, 0xff, (MAX_UNICAST_LID + 1) * sizeof(*owners));
-	for (uint32_t port = 0; port < copy->port_count; port++)
-		drop_inactive_link(survey, copy, port);
-	for (uint32_t port = 0; port < copy->port_count; port++)
-		if (fabric_is_in_service(copy, port) && survey->ports[port].known &&
-		    (copy->ports[port].number || survey_switch_of(survey, port)->live))
-			take_lid(survey, copy, port, owners);
-	free(owners);
-	return copy;
-}
-
 /* Devices */
 
 /* The name of a PortInfo field that holds a value which weft does not know, or NULL. */
@@ -225,39 +163,4 @@ void audit_check_devices(struct audit_reader *reader)
 			"switches that did not say whether adaptive routing is on: %u; adapters "
 			"that did not say whether they have virtual ports: %u",
 			switches, reader->vports.unanswered);
-}
-
-/* Tables */
-
-void audit_check_tables(struct audit_reader *reader, const struct route_census census[2],
-			const struct credit_loop *loop)
-{
-	static const char *const causes[] = {
-		[TRAFFIC_OF_HOSTS] = "the routes between hosts",
-		[TRAFFIC_WITH_MULTICAST] = "multicast and the routes between hosts",
-		[TRAFFIC_WITH_SWITCHES] = "the routes to and from switches",
-	};
-	struct survey *survey = &reader->survey;
-	const struct route_census *holed = census[0].holes ? &census[0] : &census[1];
-
-	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
-		if (audit_reader_is_unread(reader, sw))
-			problems_raise(survey->problems, "table-unread", sw,
-				       "the tables of %s could not be read",
-				       port_label(survey->fabric, survey_port0(survey, sw)).text);
-	if (holed->holes)
-		problems_raise(survey->problems, census[0].holes ? "holes" : "switch-holes", 0,
-			       "%" PRIu64 " of %s do not arrive. The first: %s", holed->holes,
-			       causes[census[0].holes ? TRAFFIC_OF_HOSTS : TRAFFIC_WITH_SWITCHES],
-			       holed->first_hole.text);
-	if (reader->stray_blocks)
-		problems_raise(
-			survey->problems, "stray-multicast", 0,
-			"blocks of 32 MLIDs that hold no two-way trees, and were not judged: %u",
-			reader->stray_blocks);
-	if (loop->length)
-		problems_raise(survey->problems,
-			       loop->traffic == TRAFFIC_WITH_SWITCHES ? "switch-credit-loop"
-								      : "credit-loop",
-			       0, "on SL 0, %s form a %s", causes[loop->traffic], loop->words.text);
 }

@@ -48,9 +48,13 @@ int audit_session_open(struct audit_session *session, const struct port_choice *
 
 	if (rc)
 		return rc;
+
+	struct m_keys m_keys = { 0 };
+
+	m_keys_set(&m_keys, m_key, NULL, 0);
 	session->began_us = now_us(&session->io);
 	audit_reader_init(&session->reader, &session->io, &infiniband_codec, config,
-			  &session->problems, m_key);
+			  &session->problems, &m_keys);
 	return 0;
 }
 

@@ -102,6 +102,7 @@ const struct command diff_command = {
 		   "The exit status is 1 if they differ.\n",
 	.min_args = 1,
 	.max_args = 2,
+	.timeout_seconds = WAITING_TIMEOUT_SECONDS,
 	.answer = answer_diff,
 	.show = show_diff,
 	.verdict = fail_if_different,

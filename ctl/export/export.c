@@ -224,6 +224,7 @@ const struct command export_command = {
 		"  opensm DIR     the files that take OpenSM back, and those that ibdmchk reads\n",
 	.min_args = 1,
 	.max_args = 2,
+	.timeout_seconds = WAITING_TIMEOUT_SECONDS,
 	.check = check_export,
 	.answer = answer_export,
 	.show = show_export,

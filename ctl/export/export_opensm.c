@@ -208,6 +208,7 @@ static void sum_up(const struct invocation *invocation, json_t *answer)
 		json_array_append_new(names, json_string(files[i].name));
 	json_object_del(answer, "parts");
 	json_object_set_new(answer, "files", names);
+	invocation_warn(invocation, answer);
 	if (!json_is_true(json_object_get(answer, "at_rest")))
 		fputs("weftctl: the fabric did not come to rest, so the switches may hold other "
 		      "tables than the dumps show\n",

@@ -19,8 +19,12 @@ static void show_verdict(FILE *out, const json_t *answer)
 		fputs("Verdict   NOT VERIFIED: ", out);
 		text_print(out, field_text(answer, "fault"));
 	}
-	fprintf(out, "\nRouting   %s, on %s\n", cell_at(answer, "engine").text,
-		count_at(answer, "lanes", "VL", "VLs").text);
+	if (field(answer, "engine"))
+		fprintf(out, "\nRouting   %s, on %s\n", cell_at(answer, "engine").text,
+			count_at(answer, "lanes", "VL", "VLs").text);
+	else
+		fputs("\nRouting   the master's, as this standby has read it from the switches\n",
+		      out);
 	if (field(answer, "reason"))
 		fprintf(out, "          %s\n", cell_at(answer, "reason").text);
 	fprintf(out, "Fabric    %s, %s\n", count_at(answer, "switches", "switch", "switches").text,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "daemon/commands/handlers.h"
+#include "daemon/commands/standby_call.h"
 #include "fabric/topology/topology.h"
 
 /*
@@ -59,14 +60,23 @@ static void list_nodes(struct reply *reply, struct view *view)
 	};
 }
 
+static void list_read_nodes(struct call *call, const struct fabric_reading *reading)
+{
+	list_nodes(&call->reply, reading->cabling);
+	call_warn_of_gap(call, reading);
+}
+
 void cmd_capture(struct call *call)
 {
+	static const struct standby_command on_standby = { .answer = list_read_nodes };
 	struct manager *manager = call->host->manager;
 	const struct sweep_status *status = manager_status(manager);
 
-	if (status->state != SM_MASTER)
+	if (call_is_on_standby(call))
+		call_await_reading(call, &on_standby);
+	else if (status->state != SM_MASTER)
 		call_refuse_with_reason(call, ERROR_NOT_MASTER,
-					"only the master knows the cables, and this one is not");
+					"this manager is neither master nor standby yet");
 	else if (!status->sweeps)
 		reply_refuse(&call->reply, ERROR_NOT_READY, "the first sweep has not finished yet");
 	else

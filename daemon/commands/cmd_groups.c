@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "daemon/commands/handlers.h"
+#include "daemon/commands/standby_call.h"
 #include "mad/wire.h"
 #include "util/alloc.h"
 
@@ -116,10 +117,8 @@ static const struct group *find_or_refuse(struct reply *reply, const struct grou
 	return NULL;
 }
 
-void cmd_groups(struct call *call)
+static void answer_from(struct call *call, struct view *view, const struct groups *groups)
 {
-	struct view *view = manager_view(call->host->manager);
-	const struct groups *groups = manager_groups(call->host->manager);
 	const char *name = call_text(call, "group");
 	struct reply *reply = &call->reply;
 
@@ -143,4 +142,27 @@ void cmd_groups(struct call *call)
 		.view = view_get(view),
 		.copy = xmemdup(group->members, group->member_count, sizeof(*group->members)),
 	};
+}
+
+/* A standby's own SA serves nobody, so its groups are not the subnet's. */
+void cmd_groups(struct call *call)
+{
+	struct view *view = manager_view(call->host->manager);
+
+	if (!call_is_on_standby(call)) {
+		answer_from(call, view, manager_groups(call->host->manager));
+		return;
+	}
+
+	struct aliases aliases = { 0 };
+	struct groups *groups = call_copy_masters_groups(call, view, &aliases);
+
+	if (!groups) {
+		call_refuse_with_reason(call, ERROR_NOT_READY,
+					"this standby has no current copy of the master's groups");
+		return;
+	}
+	answer_from(call, view, groups);
+	groups_destroy(groups);
+	aliases_release(&aliases);
 }

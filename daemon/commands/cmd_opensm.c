@@ -6,6 +6,7 @@
 
 #include "daemon/commands/handlers.h"
 #include "daemon/commands/opensm_files.h"
+#include "daemon/commands/standby_call.h"
 #include "util/alloc.h"
 
 /*
@@ -72,20 +73,20 @@ static void release_snapshot(void *copy)
 	opensm_snapshot_release(copy);
 }
 
-static void list_parts(struct call *call, const struct evidence *evidence, bool at_rest)
+static void list_parts(struct call *call, const struct evidence *evidence,
+		       const struct groups *groups, bool at_rest)
 {
-	struct manager *manager = call->host->manager;
 	const struct config *config = partition_mgr_config(call->host->partition_mgr);
 	struct opensm_snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
 
 	snapshot->m_key = config->m_key;
 	snapshot->subnet_prefix = config->subnet_prefix;
-	opensm_snapshot_take(snapshot, evidence, manager_groups(manager));
+	opensm_snapshot_take(snapshot, evidence, groups);
 	call->reply = (struct reply){
 		.head = reply_pack("{s:b}", "at_rest", at_rest),
 		.list = "parts",
 		.item = part_item,
-		.view = view_get(manager_view(manager)),
+		.view = view_get((struct view *)evidence->view),
 		.copy = snapshot,
 		.release_copy = release_snapshot,
 	};
@@ -106,19 +107,50 @@ static bool finish_opensm(struct call *call)
 
 	if (status->state != SM_MASTER)
 		call_refuse_with_reason(call, ERROR_NOT_MASTER,
-					"only the master can export, and this one is not");
+					"this manager is neither master nor standby");
 	else if (!at_rest && evidence.now_us < *deadline_us)
 		return false;
 	else if (!evidence.view->plan)
 		reply_refuse(&call->reply, ERROR_NOT_READY,
 			     "this manager has programmed no routes yet");
 	else
-		list_parts(call, &evidence, at_rest);
+		list_parts(call, &evidence, manager_groups(call->host->manager), at_rest);
 	return true;
+}
+
+static void list_read_parts(struct call *call, const struct fabric_reading *reading)
+{
+	struct evidence evidence = manager_evidence(call->host->manager);
+	struct aliases aliases = { 0 };
+	struct groups *copied = call_copy_masters_groups(call, reading->view, &aliases);
+	struct groups *groups = copied ?: groups_create();
+
+	/* The MFTs may also hold the trees of groups that the master hides from us. */
+	for (uint32_t mlid_index = 0; mlid_index < reading->mlid_index_end; mlid_index++)
+		bitset_add(groups->reserved, mlid_index);
+	evidence.view = reading->view;
+	evidence.attr_cache = &reading->attr_cache;
+	evidence.guid2lid = &reading->guid2lid;
+	evidence.aliases = &aliases;
+	list_parts(call, &evidence, groups, true);
+	call_warn_of_gap(call, reading);
+	if (!copied)
+		call_warn(call, "this standby has no current copy of the master's groups, so "
+				"opensm-sa.dump is empty");
+	groups_destroy(groups);
+	aliases_release(&aliases);
 }
 
 void cmd_opensm(struct call *call)
 {
+	static const struct standby_command on_standby = { .needs_tables = true,
+							   .answer = list_read_parts };
+
+	if (call_is_on_standby(call)) {
+		call_await_reading(call, &on_standby);
+		return;
+	}
+
 	uint64_t deadline_us = manager_evidence(call->host->manager).now_us + PATIENCE_US;
 
 	call->state = xmemdup(&deadline_us, 1, sizeof(deadline_us));

@@ -184,8 +184,9 @@ static bool finish_edit(struct call *call)
 	enum sm_state sm_state = manager_status(host->manager)->state;
 
 	if (!state->is_begun && (sm_state == SM_STANDBY || sm_state == SM_NOT_ACTIVE)) {
-		reply_refuse(&call->reply, ERROR_NOT_MASTER,
-			     "this manager stands by: change partitions on the master");
+		call_refuse_with_reason(
+			call, ERROR_NOT_MASTER,
+			"this manager stands by, so change partitions on the master");
 		return true;
 	}
 	if (!state->is_begun &&

@@ -15,6 +15,7 @@ struct holders {
 struct listing {
 	struct policy *policy;
 	bool is_kept;
+	bool has_counts; /* Only the master reads the ports' P_Key tables. */
 	struct holders by_pkey[PKEY_DEFAULT + 1];
 };
 
@@ -47,6 +48,11 @@ static json_t *member_list(const struct partition *partition)
 	return members;
 }
 
+static json_t *count_json(const struct listing *listing, uint32_t count)
+{
+	return listing->has_counts ? json_integer(count) : json_null();
+}
+
 static json_t *partition_item(const struct reply *reply, uint32_t index)
 {
 	static const char *const origin_words[] = { "implied", "file", "run-time" };
@@ -55,12 +61,12 @@ static json_t *partition_item(const struct reply *reply, uint32_t index)
 	const struct holders *holders = &listing->by_pkey[partition->pkey];
 	bool is_kept = listing->is_kept && partition->origin == ORIGIN_FILE;
 
-	return reply_pack("{s:o, s:o, s:s, s:i, s:b, s:b, s:{s:i, s:i}, s:o}", "name",
+	return reply_pack("{s:o, s:o, s:s, s:i, s:b, s:b, s:{s:o, s:o}, s:o}", "name",
 			  reply_text(partition->name), "pkey", reply_hex(partition->pkey, 4),
 			  "origin", is_kept ? "kept" : origin_words[partition->origin], "sl",
 			  partition->sl, "ipoib", partition->ipoib, "index0", partition->index0,
-			  "ports", "full", holders->full, "limited", holders->limited, "members",
-			  member_list(partition));
+			  "ports", "full", count_json(listing, holders->full), "limited",
+			  count_json(listing, holders->limited), "members", member_list(partition));
 }
 
 static void release_listing(void *copy)
@@ -85,6 +91,7 @@ void cmd_partition_list(struct call *call)
 
 	listing->policy = policy_get(policy);
 	listing->is_kept = partition_mgr_is_kept(partition_mgr);
+	listing->has_counts = manager_status(call->host->manager)->state == SM_MASTER;
 	count_holders(manager_view(call->host->manager), listing->by_pkey);
 	reply->list = "partitions";
 	reply->item = partition_item;

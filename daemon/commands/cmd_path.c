@@ -7,6 +7,7 @@
 #include "config/number.h"
 #include "daemon/commands/handlers.h"
 #include "daemon/commands/problem_json.h"
+#include "daemon/commands/standby_call.h"
 #include "fabric/lookup.h"
 #include "fabric/names.h"
 #include "mad/encoding.h"
@@ -14,7 +15,7 @@
 #include "sa/pkey_checks.h"
 #include "sa/records/route_walk.h"
 
-enum { MAX_PAIRS = 64 };
+enum { MAX_PAIRS = READING_MAX_ENDS / 2 };
 
 struct path_end {
 	uint32_t port, lid;
@@ -27,6 +28,7 @@ struct path {
 	const struct policy *policy;
 	const struct problem_summary *summary;
 	bool shows_partitions;
+	bool is_read; /* The tables are those that a standby has read from the switches. */
 	uint16_t wanted_pkey; /* NO_PKEY for any. */
 	const struct qos_range *service; /* The rule for the service ID asked about, or NULL. */
 
@@ -81,7 +83,10 @@ static bool find_ends(struct call *call, const struct view *view, const char *ar
 	if (place_set_find(set, view->fabric, &name, 1, &err) < 0)
 		reply_refuse(&call->reply, ERROR_USAGE, "%s", err.text);
 	else if (set->unknown.count)
-		reply_refuse(&call->reply, ERROR_NOT_FOUND, "%s", set->why_unknown.text);
+		reply_refuse(&call->reply, ERROR_NOT_FOUND, "%s%s", set->why_unknown.text,
+			     call_is_on_standby(call)
+				     ? "; a standby finds only nodes that are up and answer"
+				     : "");
 	else if (*set->ambiguity.text)
 		reply_refuse(&call->reply, ERROR_AMBIGUOUS, "%s", set->ambiguity.text);
 	else if (set->count > MAX_PAIRS)
@@ -138,8 +143,9 @@ static void add_vl(const struct path *path, json_t *hop, uint32_t in, uint32_t o
 	const struct attr_cache *attr_cache = path->evidence->attr_cache;
 	const struct port *port = &fabric->ports[out];
 	bool on_switch = fabric_is_switch_port(fabric, out);
-	bool is_ours = path->qos->enabled || (path->view->plan->turn_vl && on_switch &&
-					      fabric_is_switch_port(fabric, port->peer));
+	bool is_ours = path->is_read || path->qos->enabled ||
+		       (path->view->plan->turn_vl && on_switch &&
+			fabric_is_switch_port(fabric, port->peer));
 	unsigned programmed;
 	json_t *vl = json_null();
 
@@ -211,6 +217,11 @@ static int walk(struct path *path, struct path_end from, struct path_end to,
 		const struct node *node = fabric_node_of(fabric, at);
 		unsigned number = NO_ROUTE;
 
+		if (path->is_read && node->type == NODE_SWITCH &&
+		    !path->view->plan->lft[node->switch_index])
+			return error_set(&path->obstacle, -EIO,
+					 "the table by which %s forwards could not be read",
+					 node_label(fabric, fabric->ports[at].node).text);
 		if (node->type == NODE_SWITCH)
 			number = plan_port(path->view->plan, node->switch_index, to.lid);
 		else if (!hops)
@@ -222,9 +233,11 @@ static int walk(struct path *path, struct path_end from, struct path_end to,
 		uint32_t out = node->first_port + number;
 
 		if (fabric->ports[out].peer == NO_INDEX)
-			return error_set(&path->obstacle, -ENOENT,
-					 "the route leaves by %s, which has no link",
-					 port_label(fabric, out).text);
+			return error_set(&path->obstacle, -ENOENT, "the route leaves by %s, %s",
+					 port_label(fabric, out).text,
+					 path->is_read && fabric->ports[out].state == PORT_ACTIVE
+						 ? "behind which nothing answers"
+						 : "which has no link");
 		visit(path, at, out);
 		at = fabric->ports[out].peer;
 	}
@@ -351,10 +364,17 @@ static bool read_options(struct call *call, struct path *path)
 	return !call->reply.head;
 }
 
-void cmd_path(struct call *call)
+/* `reading` is NULL unless this is a standby. */
+static void answer_from(struct call *call, const struct fabric_reading *reading)
 {
 	const struct partition_mgr *partition_mgr = call->host->partition_mgr;
 	struct evidence evidence = manager_evidence(call->host->manager);
+
+	if (reading) {
+		evidence.view = reading->view;
+		evidence.attr_cache = &reading->attr_cache;
+	}
+
 	struct problem_summary summary = problem_summary_of(evidence.problems);
 	struct path path = {
 		.evidence = &evidence,
@@ -363,14 +383,44 @@ void cmd_path(struct call *call)
 		.policy = partition_mgr_policy(partition_mgr),
 		.summary = &summary,
 		.shows_partitions = call->shows_more,
+		.is_read = reading,
 	};
 	struct place_set from = { 0 }, to = { 0 };
 
 	problem_summary_index(&summary);
-	if (read_options(call, &path) && !call_refuse_unless_routed(call) &&
+	if (read_options(call, &path) && (reading || !call_refuse_unless_routed(call)) &&
 	    find_ends(call, path.view, "from", &from) && find_ends(call, path.view, "to", &to))
 		call->reply.head = paths_json(call, path, &from, &to);
 	place_set_release(&from);
 	place_set_release(&to);
 	problem_summary_release(&summary);
+}
+
+/* Lists the pairs that paths_json() will ask about. answer_from() refuses names that are wrong. */
+static size_t list_ends(struct call *call, const struct fabric *fabric, uint32_t *ends)
+{
+	const char *names[] = { call_text(call, "from"), call_text(call, "to") };
+	struct place_set sets[2] = { 0 };
+	struct error err;
+	size_t count = 0;
+
+	if (!place_set_find(&sets[0], fabric, &names[0], 1, &err) && sets[0].count &&
+	    !place_set_find(&sets[1], fabric, &names[1], 1, &err) && sets[1].count)
+		count = MIN(2 * MAX(sets[0].count, sets[1].count), READING_MAX_ENDS);
+	for (size_t i = 0; i < count; i++)
+		ends[i] = end_port_at(fabric, sets[i % 2].places[i / 2 % sets[i % 2].count]);
+	place_set_release(&sets[0]);
+	place_set_release(&sets[1]);
+	return count;
+}
+
+void cmd_path(struct call *call)
+{
+	static const struct standby_command on_standby = { .list_ends = list_ends,
+							   .answer = answer_from };
+
+	if (call_is_on_standby(call))
+		call_await_reading(call, &on_standby);
+	else
+		answer_from(call, NULL);
 }

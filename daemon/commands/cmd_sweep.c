@@ -1,7 +1,11 @@
-/* The commands that ask for a sweep and answer when it is over: sweep, rebalance and verify. */
+/*
+ * The commands that ask for a sweep and answer when it is over: sweep, rebalance and verify. A
+ * standby, which cannot sweep, verifies the master's tables from a reading.
+ */
 #include <stdlib.h>
 
 #include "daemon/commands/handlers.h"
+#include "daemon/commands/standby_call.h"
 #include "daemon/control/side_job.h"
 #include "daemon/loop.h"
 #include "routing/quality/quality.h"
@@ -94,10 +98,12 @@ struct verify_job {
 	struct side_job side;
 	struct view *readback;
 	struct plan *planned;
+	struct error fault; /* On a standby: what its reading has found. */
+	uint32_t stray_blocks;
 	json_t *report;
 };
 
-static void work(struct sm_job *job)
+static void verify_readback(struct sm_job *job)
 {
 	struct verify_job *verify_job = CONTAINER_OF(job, struct verify_job, side.job);
 	const struct plan *read = verify_job->readback->plan;
@@ -115,27 +121,31 @@ static void work(struct sm_job *job)
 	plan_put(verify_job->planned);
 }
 
+static void measure_reading(struct sm_job *job)
+{
+	struct verify_job *verify_job = CONTAINER_OF(job, struct verify_job, side.job);
+	const struct view *view = verify_job->readback;
+	const char *fault = *verify_job->fault.text ? verify_job->fault.text : NULL;
+	uint64_t start_us = loop_now_us();
+	struct error reason = { "credit loops are judged for SL 0" };
+
+	if (verify_job->stray_blocks)
+		error_format(&reason, "%s; MFT blocks that hold no trees were left out: %u",
+			     reason.text, verify_job->stray_blocks);
+	verify_job->report = quality_json_describe(view->fabric, view->plan, fault);
+	/* SL2VL tables are read only as far as the verdict needs them. */
+	json_object_update_new(verify_job->report,
+			       reply_pack("{s:n, s:s, s:I}", "lanes", "reason", reason.text,
+					  "check_us", (json_int_t)(loop_now_us() - start_us)));
+	view_put(verify_job->readback);
+}
+
 static void destroy(struct side_job *side)
 {
 	struct verify_job *verify_job = CONTAINER_OF(side, struct verify_job, side);
 
 	json_decref(verify_job->report);
 	free(verify_job);
-}
-
-/*
- * Takes ownership of `readback`, and compares it with the plan that is published now, if there is
- * one.
- */
-static struct verify_job *verify_job_start(struct control_host *host, struct view *readback)
-{
-	struct verify_job *verify_job = xcalloc(1, sizeof(*verify_job));
-
-	verify_job->side = (struct side_job){ .job.work = work, .destroy = destroy };
-	verify_job->readback = readback;
-	verify_job->planned = plan_get(manager_view(host->manager)->plan);
-	side_job_start(&verify_job->side, host);
-	return verify_job;
 }
 
 static bool finish_verify_job(struct call *call)
@@ -150,6 +160,17 @@ static bool finish_verify_job(struct call *call)
 static void cancel_verify_job(struct call *call)
 {
 	side_job_release(&state_of(call)->verify_job->side);
+}
+
+/* Takes ownership of `verify_job`, in which the caller has set what `work` needs. */
+static void await_verify_job(struct call *call, struct verify_job *verify_job,
+			     void (*work)(struct sm_job *job))
+{
+	verify_job->side = (struct side_job){ .job.work = work, .destroy = destroy };
+	side_job_start(&verify_job->side, call->host);
+	state_of(call)->verify_job = verify_job;
+	call->finish = finish_verify_job;
+	call->cancel = cancel_verify_job;
 }
 
 static bool finish_readback(struct call *call)
@@ -169,13 +190,41 @@ static bool finish_readback(struct call *call)
 			     "not verified, as no tables were read back: %s", err.text);
 		return true;
 	}
-	state_of(call)->verify_job = verify_job_start(call->host, readback);
-	call->finish = finish_verify_job;
-	call->cancel = cancel_verify_job;
+
+	struct verify_job *verify_job = xcalloc(1, sizeof(*verify_job));
+
+	verify_job->readback = readback;
+	verify_job->planned = plan_get(manager_view(manager)->plan);
+	await_verify_job(call, verify_job, verify_readback);
 	return false;
+}
+
+static void verify_reading(struct call *call, const struct fabric_reading *reading)
+{
+	if (*reading->gap.text) {
+		reply_refuse(&call->reply, ERROR_FAILED, "not verified, as %s. In the rest, %s",
+			     reading->gap.text,
+			     *reading->fault.text ? reading->fault.text
+						  : "no hole or credit loop was found");
+		return;
+	}
+
+	struct verify_job *verify_job = xcalloc(1, sizeof(*verify_job));
+
+	verify_job->readback = view_get(reading->view);
+	verify_job->fault = reading->fault;
+	verify_job->stray_blocks = reading->stray_blocks;
+	call->state = xcalloc(1, sizeof(struct sweep_call));
+	await_verify_job(call, verify_job, measure_reading);
 }
 
 void cmd_verify(struct call *call)
 {
-	await_sweep(call, manager_request_sweep, finish_readback);
+	static const struct standby_command on_standby = { .needs_tables = true,
+							   .answer = verify_reading };
+
+	if (call_is_on_standby(call))
+		call_await_reading(call, &on_standby);
+	else
+		await_sweep(call, manager_request_sweep, finish_readback);
 }

@@ -112,8 +112,7 @@ bool call_refuse_unless_master(struct call *call)
 	bool is_master = manager_status(call->host->manager)->state == SM_MASTER;
 
 	if (!is_master)
-		reply_refuse(&call->reply, ERROR_NOT_MASTER,
-			     "this manager is not master: ask the one that is");
+		call_refuse_with_reason(call, ERROR_NOT_MASTER, "this manager is not master");
 	return !is_master;
 }
 
@@ -203,19 +202,28 @@ bool call_lookup_set(struct call *call, const char *name, struct place_set *set)
 	return false;
 }
 
+void call_warn(struct call *call, const char *format, ...)
+{
+	json_t *head = call->reply.head;
+	va_list args;
+
+	if (!json_object_get(head, "warnings"))
+		json_object_set_new(head, "warnings", json_array());
+	va_start(args, format);
+	json_array_append_new(json_object_get(head, "warnings"), json_vsprintf(format, args));
+	va_end(args);
+}
+
 void call_warn_of_standbys(struct call *call)
 {
-	struct reply *reply = &call->reply;
 	char *names = manager_standbys_lacking(call->host->manager);
 
-	if (!names)
-		return;
-	if (!json_object_get(reply->head, "warnings"))
-		json_object_set_new(reply->head, "warnings", json_array());
-	json_array_append_new(json_object_get(reply->head, "warnings"),
-			      json_sprintf("the standby on %s lacks this change. If it runs, see "
-					   "`weftctl status` there; if not, start it, or, if it is "
-					   "gone for good, run `weftctl forget` with its name",
-					   names));
+	if (names)
+		call_warn(
+			call,
+			"the standby on %s lacks this change. If it runs, see `weftctl status` "
+			"there; if not, start it, or, if it is gone for good, run `weftctl forget` "
+			"with its name",
+			names);
 	free(names);
 }

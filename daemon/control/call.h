@@ -103,5 +103,7 @@ bool call_select_ports(struct call *call, const char *name);
 /* As call_find_set(), for a command that changes something: an unknown or ambiguous name is refused
  * too. */
 bool call_lookup_set(struct call *call, const char *name, struct place_set *set);
+/* Adds to the list `warnings` in the reply's head, which must exist. */
+__attribute__((format(printf, 2, 3))) void call_warn(struct call *call, const char *format, ...);
 /* Adds a warning to the reply, if a standby has not stored the change that the reply confirms. */
 void call_warn_of_standbys(struct call *call);

@@ -43,6 +43,7 @@ struct evidence {
 	const struct guid2lid *guid2lid;
 	const struct aliases *aliases;
 	const struct duplicates *duplicates;
+	const struct master_tables *master_tables; /* A standby's copy, while that is current. */
 	/*
 	 * Every node and cable as it was last seen, by this manager or an earlier master, whether
 	 * or not it is there now. A port's `peer` is where its cable last led, and only nodes that

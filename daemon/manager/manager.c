@@ -608,6 +608,8 @@ struct view *manager_view(struct manager *manager)
 
 struct evidence manager_evidence(struct manager *manager)
 {
+	const struct standby_copy *standby_copy = &manager->takeover.standby_copy;
+
 	return (struct evidence){
 		.view = manager_view(manager),
 		.status = manager_status(manager),
@@ -621,6 +623,7 @@ struct evidence manager_evidence(struct manager *manager)
 		.aliases = &manager->aliases,
 		.duplicates = sweep_duplicates(manager->sweep),
 		.known_cabling = cabling_watch_known(manager->cabling_watch),
+		.master_tables = standby_copy->is_current ? &standby_copy->copy : NULL,
 	};
 }
 

@@ -62,14 +62,13 @@ static uint32_t count_switchless_hosts(const struct fabric *fabric)
 	return count;
 }
 
-json_t *quality_json_create(const struct fabric *fabric, const struct plan *plan)
+json_t *quality_json_describe(const struct fabric *fabric, const struct plan *plan,
+			      const char *fault)
 {
-	struct error fault;
 	struct quality quality;
-	bool verified = !verify_plan(fabric, plan, &fault);
-	json_t *report = json_pack("{s:b, s:s?, s:s?, s:s?, s:s?}", "verified", verified, "fault",
-				   verified ? NULL : fault.text, "engine", plan->engine, "reason",
-				   plan->reason, "refusal", plan->refusal);
+	json_t *report =
+		json_pack("{s:b, s:s?, s:s?, s:s?, s:s?}", "verified", !fault, "fault", fault,
+			  "engine", plan->engine, "reason", plan->reason, "refusal", plan->refusal);
 
 	quality_measure(fabric, plan, &quality);
 	json_object_update_new(report,
@@ -85,4 +84,12 @@ json_t *quality_json_create(const struct fabric *fabric, const struct plan *plan
 					 list_links(fabric, quality.by_routes), "busiest_by_load",
 					 list_links(fabric, quality.by_load)));
 	return report;
+}
+
+json_t *quality_json_create(const struct fabric *fabric, const struct plan *plan)
+{
+	struct error fault;
+
+	return quality_json_describe(fabric, plan,
+				     verify_plan(fabric, plan, &fault) ? fault.text : NULL);
 }

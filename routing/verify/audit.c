@@ -131,13 +131,7 @@ struct route_census audit_routes(const struct found_tables *tables, enum traffic
 
 /* Multicast */
 
-/* The entries of one MLID at one switch. */
-struct branching {
-	const struct multicast_entry *first, *end;
-};
-
-static struct branching branching_at(const struct found_tables *tables, uint32_t mlid,
-				     uint32_t port)
+struct branching audit_branching_at(const struct found_tables *tables, uint32_t mlid, uint32_t port)
 {
 	const struct node *node = fabric_node_of(tables->fabric, port);
 	const struct multicast_entry *last = tables->multicast + tables->multicast_count;
@@ -163,8 +157,8 @@ static void add_branch(const struct found_tables *tables, struct channels *chann
 		       const struct multicast_entry *branch)
 {
 	const struct port *ports = tables->fabric->ports;
-	struct branching near = branching_at(tables, branch->mlid, branch->port);
-	struct branching far = branching_at(tables, branch->mlid, ports[branch->port].peer);
+	struct branching near = audit_branching_at(tables, branch->mlid, branch->port);
+	struct branching far = audit_branching_at(tables, branch->mlid, ports[branch->port].peer);
 	uint64_t lanes = channels->entry_lanes[branch->port];
 
 	for (const struct multicast_entry *in = near.first; in < near.end; in++)
@@ -189,7 +183,7 @@ static bool is_two_way(const struct found_tables *tables, const struct multicast
 	    !tables->plan->lft[fabric_switch_of(tables->fabric, peer)])
 		return true;
 
-	struct branching far = branching_at(tables, branch->mlid, peer);
+	struct branching far = audit_branching_at(tables, branch->mlid, peer);
 
 	while (far.first < far.end && far.first->port != peer)
 		far.first++;

@@ -1,8 +1,8 @@
 /*
- * Checks the tables that any manager has left in the switches, for `weftctl audit`. The verifier
- * checks a plan of ours against all our rules, and stops at the first fault. The audit asks only
- * what happens to packets: it follows them, so an LFT entry that no packet can reach is no fault.
- * It does no I/O.
+ * Checks the tables that any manager has left in the switches, for `weftctl audit` and a standby's
+ * `verify`. The verifier checks a plan of ours against all our rules, and stops at the first fault.
+ * The audit asks only what happens to packets: it follows them, so an LFT entry that no packet can
+ * reach is no fault. It does no I/O.
  */
 #pragma once
 
@@ -34,6 +34,15 @@ struct route_census {
 };
 
 struct route_census audit_routes(const struct found_tables *tables, enum traffic traffic);
+
+/* The entries of one MLID at one switch. */
+struct branching {
+	const struct multicast_entry *first, *end;
+};
+
+/* At the switch that has `port`. There must be at least one multicast entry. */
+struct branching audit_branching_at(const struct found_tables *tables, uint32_t mlid,
+				    uint32_t port);
 /* Whether each link of a group is in the MFTs at both its ends, as it is in any manager's tree. */
 bool audit_multicast_is_two_way(const struct found_tables *tables);
 

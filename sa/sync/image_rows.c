@@ -292,3 +292,44 @@ struct journal image_rows(const struct master_tables *copy, const struct view *v
 	guid_map_clear(&conversion.shared_mlids);
 	return conversion.rows;
 }
+
+static void add_row(const struct row *row, const struct groups *own, struct groups *groups,
+		    struct aliases *aliases)
+{
+	struct group stored = { 0 }, *group;
+	struct group_member member;
+	unsigned index;
+	uint64_t alias;
+
+	if (row->kind == ROW_ALIAS && row_get_alias(row, &index, &alias)) {
+		aliases_set(aliases, row->port_guid, index, alias);
+	} else if (row->kind == ROW_GROUP && row_get_group(row, &stored) &&
+		   !groups_find(groups, row->name)) {
+		const struct group *ours = groups_find(own, row->name);
+
+		groups_add(groups, &stored.params, stored.mlid_index)->permanent =
+			ours && ours->permanent;
+	} else if (row->kind == ROW_MEMBER && row_get_member(row, &member) &&
+		   (group = groups_find(groups, row->name)) &&
+		   !group_find_member(group, member.guid)) {
+		groups_set_member(groups, group, member);
+	}
+}
+
+struct groups *image_groups(const struct master_tables *copy, const struct view *view,
+			    const struct config *config, const struct groups *own,
+			    struct aliases *aliases)
+{
+	struct master_tables shown = *copy;
+	struct groups *groups = groups_create();
+	struct row row;
+
+	shown.sections[SECTION_GROUP_PATHS].length = 0;
+
+	struct journal rows = image_rows(&shown, view, config, NULL, 0);
+
+	for (size_t at = 0; journal_next(&rows, &at, &row);)
+		add_row(&row, own, groups, aliases);
+	journal_release(&rows);
+	return groups;
+}

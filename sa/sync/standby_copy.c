@@ -54,7 +54,7 @@ static void empty_copy(struct standby_copy *standby_copy)
 	for (int section = 0; section < SECTION_COUNT; section++)
 		blob_release(&standby_copy->copy.sections[section]);
 	standby_copy->image.generation = 0;
-	standby_copy->has_copy = standby_copy->is_from_weft = false;
+	standby_copy->has_copy = standby_copy->is_current = standby_copy->is_from_weft = false;
 	standby_copy->is_from_old_release = standby_copy->has_old_texts = false;
 }
 
@@ -120,6 +120,7 @@ static void fail(struct standby_copy *standby_copy, const char *why)
 		standby_copy->step = STEP_MEMBERS;
 		return;
 	}
+	standby_copy->is_current &= standby_copy->step > STEP_MEMBERS;
 	standby_copy->missed_images += standby_copy->step == STEP_IMAGE;
 	standby_copy->failure = standby_copy->failure ?: why;
 	if (standby_copy->step > STEP_MEMBERS)
@@ -207,6 +208,7 @@ uint64_t standby_copy_run(struct standby_copy *standby_copy, const struct mad_ad
 		blob_release(&standby_copy->unasked);
 		standby_copy->image.version = IMAGE_VERSION;
 		standby_copy->step = STEP_IMAGE;
+		standby_copy->is_current = false;
 		standby_copy->is_asking = standby_copy->is_announced =
 			standby_copy->must_ask_paths = false;
 		standby_copy->due_us = standby_copy->probe_us = standby_copy->missed_images = 0;
@@ -280,7 +282,7 @@ static void finish_image(struct standby_copy *standby_copy, const uint8_t *heade
 {
 	drop_arriving(standby_copy);
 	standby_copy->image.generation = get64(header + PAGE_GENERATION);
-	standby_copy->has_copy = standby_copy->is_from_weft = true;
+	standby_copy->has_copy = standby_copy->is_current = standby_copy->is_from_weft = true;
 	standby_copy->copy.clock_lead_us = get64(header + PAGE_NOTE) - now(standby_copy);
 	standby_copy->probe_us = standby_copy->missed_images = 0;
 	if (standby_copy->has_services)
@@ -335,6 +337,7 @@ static const char *take_table(struct standby_copy *standby_copy, const struct ma
 	for (size_t at = SA_DATA; stride && at + stride <= packet->length; at += stride)
 		blob_append(records, packet->bytes + at, table->layout->size);
 	standby_copy->has_copy = true;
+	standby_copy->is_current |= standby_copy->step == STEP_MEMBERS;
 	if (standby_copy->step == STEP_SERVICES)
 		standby_copy->copy.service_records_us = now(standby_copy);
 	next_table(standby_copy);

@@ -18,6 +18,8 @@ struct standby_copy {
 
 	struct master_tables copy;
 	bool has_copy; /* At least the multicast groups have been copied. */
+	bool is_current; /* They come from the present master, which answered the last request for
+			    them. */
 	bool is_from_weft, is_from_old_release;
 	bool has_services;
 	bool is_unready; /* Set by the caller while something else would prevent a takeover. */

@@ -182,7 +182,7 @@ static bool would_get_partitions(const struct survey *survey, uint32_t near,
 	for (int is_port_guid = 0; is_port_guid < 2; is_port_guid++) {
 		struct duplicate claim = claim_of(survey, near, info, is_port_guid);
 
-		if (duplicates_have(&survey->duplicates, &claim) &&
+		if (duplicates_have(&survey->duplicates, &claim) && survey->policy &&
 		    policy_names(survey->policy, claim.guid))
 			return true;
 	}

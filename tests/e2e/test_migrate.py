@@ -182,16 +182,39 @@ class Export(Site):
                 for mlid, row in held])
         self.assertEqual((unicast, multicast), ({}, {}))
 
+    def test_a_standby_exports_what_the_master_does(self):
+        def files(daemon):
+            self.export(daemon)
+            return {name: sorted((self.out / name).read_text().replace("CA-SM", "CA").splitlines())
+                    for name in FILES}
+        config = f"lmc: 1\nm_key: {M_KEY:#x}\n"
+        master = self.start(config)
+        self.add_alias("h00001")
+        self.join("h00001", 0xBEEF, guid=ALIAS)
+        standby = Daemon(self.sim, host="h00005", config=config)
+        wait_for("the copy", lambda: "ready to take over" in standby.log())
+        self.maxDiff = None
+        self.assertEqual(files(standby), files(master))
+        (self.sim.dir / "built").write_text(master.ctl("export", "ibnetdiscover").stdout)
+        self.assertIn("Differences: 0.", standby.ctl("diff", "built").stdout)
+        self.assertEqual(standby.ask("export", "hosts"), master.ask("export", "hosts"))
+        self.sim.ask("unlink", "leaf1:3")
+        done = standby.ctl("diff", "built")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("leaf1:3", done.stdout)
+        self.assertEqual(standby.ask("status")["smps"]["sets"], 0)
+
     def test_a_failure_replaces_nothing(self):
         daemon = self.start()
-        standby = Daemon(self.sim, host="h00005")
-        standby.wait_for_status(state="standby")
+        self.sim.ask("unlink", "h00005")
+        alone = Daemon(self.sim, host="h00005")
+        wait_for("the complaint", lambda: "no link" in alone.log())
         self.out.mkdir()
         (self.out / "guid2lid").write_text("old")
         words = [BUILD / "weftctl", "--socket", daemon.socket, "export", "opensm", self.out]
         self.assertEqual(self.sim.run(*words[:-1]).returncode, 2)
         refusals = {
-            "only the master": standby.ctl("export", "opensm", str(self.out)),
+            "neither master nor standby": alone.ctl("export", "opensm", str(self.out)),
             "File too large": self.sim.run("sh", "-c", 'trap "" XFSZ; ulimit -f 8; exec "$@"', "-",
                                            *words),
             "Not a directory": daemon.ctl("export", "opensm", str(self.out / "guid2lid"))}
@@ -206,7 +229,7 @@ class Export(Site):
                          {"guid2lid": "old"})
         (self.out / ".guid2lid.new").write_text("of an export that was interrupted")
         self.export(daemon)
-        self.assertEqual(len(self.entries("guid2lid")), len(self.lids()))
+        self.assertEqual(len(self.entries("guid2lid")), len(self.lids()) + 1)
 
     @needs("ibdmchk")
     def test_ibdmchk_is_not_misled_by_names(self):
@@ -221,6 +244,44 @@ class Export(Site):
         self.assert_ibdmchk_passes()
         (self.out / "opensm-sl2vl.dump").write_text("")
         self.assertIn("-E- credit loops in routing", self.ibdmchk())
+
+
+@needs("opensm")
+class StandbyOfOpenSM(Site):
+    def stand_by(self, fabric, *flags):
+        self.serve(fabric)
+        self.sim.start_opensm("h00000", "-p", "7", *flags)
+        self.wait_for_joins()
+        daemon = Daemon(self.sim, host="h00004", config="standby_only: true\n")
+        wait_for("the copy", lambda: "ready to take over" in daemon.log())
+        self.sim.ask("stats", "reset")
+        return daemon
+
+    def wait_for_joins(self):
+        wait_for("the hosts to join", lambda: (hosts := self.sim.ask("stats")["hosts"])["joined"]
+                 == hosts["total"])
+
+    def test_verify_finds_the_credit_loop_of_minhop_on_a_ring(self):
+        daemon = self.stand_by("torus:1,6")
+        self.assertIn("credit loop", self.sim.weftsim("audit").stderr)
+        done = daemon.ctl("verify")
+        self.assertEqual(done.returncode, 1)
+        self.assertRegex(done.stdout, "^Verdict +NOT VERIFIED: .* credit loop of 6 links")
+        self.assertEqual(self.sim.ask("stats")["sets"]["total"], 0)
+
+    def test_path_groups_and_partitions_are_opensms(self):
+        daemon = self.stand_by("tree:2,3,2", "-R", "ftree")
+        traced = self.tool("ibtracert", self.lid("h00001"), self.lid("h00005"))
+        hops = daemon.ask("path", "h00001", "h00005")["hops"]
+        self.assertEqual([hop["to"]["name"] for hop in hops],
+                         re.findall(r'(?m)^\[\d+\] -> .*"(.*)"', traced))
+        self.assertRegex(daemon.ctl("verify").stdout,
+                         "NOT VERIFIED: 2 of the routes to and from switches do not arrive")
+        self.assertEqual(daemon.ask("groups", "ff12:401b:ffff::ffff:ffff")["group"]["member_count"],
+                         6)
+        self.assertRegex(daemon.ctl("partition", "list").stdout, r"Default .* - +- ")
+        self.assertIn("h00000:1", daemon.ctl("drain", "spine0").stderr)
+        self.assertEqual(self.sim.ask("stats")["sets"]["total"], 0)
 
 
 @needs("opensm")

@@ -32,6 +32,7 @@ UNIT_TESTS += \
 	tests/soak/test_repairs \
 	tests/soak/test_restart \
 	tests/soak/test_sa_load \
+	tests/soak/test_standby_commands \
 	tests/soak/test_status_verify \
 	tests/soak/test_sweep \
 	tests/soak/test_vendor_attributes

@@ -13,6 +13,7 @@
 struct client {
 	struct control_host host;
 	struct testbed *testbed;
+	struct sm_harness *harness;
 	struct call call;
 	struct sim_timer poll;
 	json_t *answer;
@@ -20,7 +21,7 @@ struct client {
 
 static void wake(struct control_host *host)
 {
-	sm_harness_wake(CONTAINER_OF(host, struct client, host)->testbed->harness);
+	sm_harness_wake(CONTAINER_OF(host, struct client, host)->harness);
 }
 
 static void offload(struct control_host *host, struct sm_job *job)
@@ -73,18 +74,21 @@ static char *request_line(const char *words)
 	return line;
 }
 
-struct client *client_send(struct testbed *testbed, const char *words)
+struct client *client_send_to(struct testbed *testbed, struct sm_harness *harness,
+			      const char *words)
 {
 	struct client *client = xcalloc(1, sizeof(*client));
 	char *line = request_line(words);
 
 	*client = (struct client){
-		.host = { .manager = testbed->harness->manager,
+		.host = { .manager = harness->manager,
 			  .wake = wake,
 			  .offload = offload,
 			  .port_name = port_name,
-			  .handlers = command_handlers },
+			  .handlers = command_handlers,
+			  .partition_mgr = manager_partition_mgr(harness->manager) },
 		.testbed = testbed,
+		.harness = harness,
 		.call = { .host = &client->host },
 		.poll = { poll_call },
 	};
@@ -93,6 +97,11 @@ struct client *client_send(struct testbed *testbed, const char *words)
 	free(line);
 	poll_call(&client->poll);
 	return client;
+}
+
+struct client *client_send(struct testbed *testbed, const char *words)
+{
+	return client_send_to(testbed, testbed->harness, words);
 }
 
 bool client_has_answer(const struct client *client)

@@ -12,6 +12,9 @@ struct client;
 
 /* Starts a command, such as "drain spine1 --force". It makes progress while the testbed runs. */
 struct client *client_send(struct testbed *testbed, const char *words);
+/* The same for any SM of the testbed. */
+struct client *client_send_to(struct testbed *testbed, struct sm_harness *harness,
+			      const char *words);
 bool client_has_answer(const struct client *client);
 /* Runs the testbed until the command answers, and frees the client. The caller owns the answer. */
 json_t *client_receive(struct client *client);

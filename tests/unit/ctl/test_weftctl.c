@@ -259,7 +259,7 @@ static void test_every_error_has_a_code_in_json(void **state)
 	assert_json_error(weftctl("--json", "support-bundle", rig.path), CLI_FAILED, "conflict");
 	assert_json_error(weftctl("--json", "query", "NodeInfo", "nobody"), CLI_FAILED,
 			  "not-found");
-	rig.manager.status.state = SM_STANDBY;
+	rig.manager.status.state = SM_DISCOVERING;
 	assert_json_error(weftctl("--json", "export", "hosts"), CLI_FAILED, "not-master");
 	assert_json_error(run_with(do_nothing, NULL, WORDS("--json", "top", "--timeout=1")),
 			  CLI_FAILED, "timeout");
