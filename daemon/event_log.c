@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "daemon/link_events.h"
 #include "daemon/store_problems.h"
 #include "fabric/names.h"
 #include "store/event_subjects.h"
@@ -14,6 +15,10 @@ enum topic { CABLING, LIDS, PROBLEMS, REPAIRS, DAEMON, TOPIC_COUNT };
 enum { MESSAGE_SIZE = 1024, LEFT_OUT_SECONDS = 60 };
 /* An event that sums up changes of LID counts as one event for each so many ports. */
 enum { LID_CHANGES_PER_EVENT = 32 };
+/* A problem's event has this many of its places as subjects, which covers some lost switches. */
+enum { MAX_PLACES = 512 };
+/* A tick releases the held events only if the oldest is this old, so that it splits no burst. */
+enum { LEAST_HOLD_US = 250000 };
 
 static const char *const topic_names[] = { "links and switches", "LIDs", "problems", "repairs",
 					   "the daemon" };
@@ -29,32 +34,55 @@ struct event_log {
 	struct history *history;
 	int64_t (*clock_us)(void);
 	struct allowance allowances[TOPIC_COUNT];
+	struct link_events held;
 	uint64_t seconds;
 	enum sm_state state;
 	bool subnet_up;
 };
 
-void event_log_add(struct event_log *event_log, struct history_event *event)
-{
-	event->time_us = event_log->clock_us();
-	history_add(event_log->history, event);
-}
-
-/* Adds the event unless a rate limit is reached. `subject` is 0 if the event has none. */
-static void add_within_limits(struct event_log *event_log, enum topic topic, uint64_t subject,
-			      struct history_event *event)
+/* Counts an event against the rate limits. `subject` is 0 if the event has none. */
+static bool is_within_limits(struct event_log *event_log, enum topic topic, uint64_t subject)
 {
 	struct allowance *allowance = &event_log->allowances[topic];
 	uint32_t count = guid_map_get(&allowance->by_subject, subject) + 1 ?: 1;
 
 	if (allowance->spent == EVENT_LOG_BURST || count > EVENT_LOG_SUBJECT_BURST) {
 		allowance->left_out++;
-		return;
+		return false;
 	}
 	allowance->spent++;
 	if (subject)
 		guid_map_set(&allowance->by_subject, subject, count);
-	event_log_add(event_log, event);
+	return true;
+}
+
+static void add_held(void *context, uint64_t subject, struct history_event *event)
+{
+	struct event_log *event_log = context;
+
+	if (is_within_limits(event_log, CABLING, subject))
+		history_add(event_log->history, event);
+}
+
+static void release_held(struct event_log *event_log)
+{
+	if (event_log->held.count)
+		link_events_flush(&event_log->held, add_held, event_log);
+}
+
+/* The held events go first, so that the history stays in order. */
+void event_log_add(struct event_log *event_log, struct history_event *event)
+{
+	release_held(event_log);
+	event->time_us = event_log->clock_us();
+	history_add(event_log->history, event);
+}
+
+static void add_within_limits(struct event_log *event_log, enum topic topic, uint64_t subject,
+			      struct history_event *event)
+{
+	if (is_within_limits(event_log, topic, subject))
+		event_log_add(event_log, event);
 }
 
 static void report_left_out(struct event_log *event_log)
@@ -76,6 +104,8 @@ static void report_left_out(struct event_log *event_log)
 
 void event_log_tick(struct event_log *event_log)
 {
+	if (llabs(event_log->clock_us() - event_log->held.first_us) >= LEAST_HOLD_US)
+		release_held(event_log);
 	event_log->seconds++;
 	for (int topic = 0; topic < TOPIC_COUNT; topic++) {
 		struct allowance *allowance = &event_log->allowances[topic];
@@ -114,55 +144,11 @@ void event_log_destroy(struct event_log *event_log)
 {
 	if (!event_log)
 		return;
+	release_held(event_log);
 	report_left_out(event_log);
 	for (int topic = 0; topic < TOPIC_COUNT; topic++)
 		guid_map_clear(&event_log->allowances[topic].by_subject);
 	free(event_log);
-}
-
-struct history_end event_log_end(const struct fabric *fabric, uint32_t port, struct label *name)
-{
-	*name = node_name(fabric, fabric->ports[port].node);
-	return (struct history_end){ .guid = fabric_node_of(fabric, port)->guid,
-				     .port_guid = fabric_guid_of(fabric, port),
-				     .name = name->text,
-				     .port = fabric->ports[port].number };
-}
-
-static void add_link_event(struct event_log *event_log, const struct fabric_event *event)
-{
-	const struct fabric *fabric = event->fabric;
-	const struct port *port = &fabric->ports[event->port];
-	bool up = event->kind == FABRIC_EVENT_LINK_UP;
-	char message[MESSAGE_SIZE], rate[32] = "";
-	struct label from, to;
-
-	if (up)
-		snprintf(rate, sizeof(rate), ", %ux%s", port->width, link_speed_name(port->speed));
-	snprintf(message, sizeof(message), "link %s: %s to %s%s", up ? "up" : event->why,
-		 port_label(fabric, event->port).text, port_label(fabric, port->peer).text, rate);
-	/* Either end may report the link, so the higher port index identifies it. */
-	add_within_limits(
-		event_log, CABLING, event->port > port->peer ? event->port : port->peer,
-		&(struct history_event){ .kind = up ? "link-up" : "link-down",
-					 .message = message,
-					 .from = event_log_end(fabric, event->port, &from),
-					 .to = event_log_end(fabric, port->peer, &to) });
-}
-
-static void add_switch_event(struct event_log *event_log, const struct fabric_event *event)
-{
-	bool up = event->kind == FABRIC_EVENT_SWITCH_UP;
-	char message[MESSAGE_SIZE];
-	struct label name;
-
-	snprintf(message, sizeof(message), "switch %s: %s", up ? "up" : "gone",
-		 port_label(event->fabric, event->port).text);
-	add_within_limits(event_log, CABLING, fabric_node_of(event->fabric, event->port)->guid,
-			  &(struct history_event){
-				  .kind = up ? "switch-up" : "switch-gone",
-				  .message = message,
-				  .from = event_log_end(event->fabric, event->port, &name) });
 }
 
 static void add_repair_event(struct event_log *event_log, const struct fabric_event *event)
@@ -203,7 +189,7 @@ static void add_lid_event(struct event_log *event_log, const struct fabric_event
 		event_log, LIDS, (uint64_t)change->port + 1,
 		&(struct history_event){ .kind = "lid-change",
 					 .message = message,
-					 .from = event_log_end(event->fabric, change->port, &name),
+					 .from = event_end(event->fabric, change->port, &name),
 					 .details = details });
 }
 
@@ -245,24 +231,24 @@ static void add_isolation_event(struct event_log *event_log, const struct fabric
 	struct history_event entry = {
 		.kind = event->kind == FABRIC_EVENT_ISOLATED ? "isolated" : "returned",
 		.message = event->why,
-		.from = event_log_end(event->fabric, event->port, &from),
+		.from = event_end(event->fabric, event->port, &from),
 	};
 
 	if (peer != NO_INDEX)
-		entry.to = event_log_end(event->fabric, peer, &to);
+		entry.to = event_end(event->fabric, peer, &to);
 	event_log_add(event_log, &entry);
 }
 
 void event_log_fabric_event(void *listener, const struct fabric_event *event)
 {
+	struct event_log *event_log = listener;
+
 	switch (event->kind) {
 	case FABRIC_EVENT_LINK_UP:
 	case FABRIC_EVENT_LINK_DOWN:
-		add_link_event(listener, event);
-		break;
 	case FABRIC_EVENT_SWITCH_UP:
 	case FABRIC_EVENT_SWITCH_GONE:
-		add_switch_event(listener, event);
+		link_events_hold(&event_log->held, event, event_log->clock_us());
 		break;
 	case FABRIC_EVENT_REPAIR:
 		add_repair_event(listener, event);
@@ -279,18 +265,32 @@ void event_log_fabric_event(void *listener, const struct fabric_event *event)
 	}
 }
 
+static void add_end_subject(struct event_subjects *subjects, const struct problem_end *end)
+{
+	if (end->guid)
+		event_subjects_add(subjects,
+				   &(struct event_subject){ end->guid, .port = end->port });
+}
+
 void event_log_problem(void *listener, const struct problem *problem, bool raised)
 {
 	uint64_t subject = problem->subject;
+	struct event_subjects subjects = { 0 };
 	char message[MESSAGE_SIZE];
 
 	for (const char *letter = problem->kind; *letter; letter++)
 		subject = subject * 31 + (uint8_t)*letter;
+	for (size_t i = 0; i < MIN(problem->places.count, MAX_PLACES); i++) {
+		add_end_subject(&subjects, &problem->places.list[i].at);
+		add_end_subject(&subjects, &problem->places.list[i].peer);
+	}
 	snprintf(message, sizeof(message), "%s%s", raised ? "" : "resolved: ", problem->message);
 	add_within_limits(listener, PROBLEMS, subject,
 			  &(struct history_event){ .kind = raised ? "problem" : "resolved",
 						   .message = message,
-						   .problem = problem->kind });
+						   .problem = problem->kind,
+						   .subjects = subjects.text });
+	free(subjects.text);
 }
 
 void event_log_note(struct event_log *event_log, const char *kind, const char *message)
@@ -304,6 +304,8 @@ void event_log_follow(struct event_log *event_log, const struct sweep_status *st
 {
 	char message[MESSAGE_SIZE];
 
+	if (status->is_idle)
+		release_held(event_log);
 	if (status->state != event_log->state) {
 		snprintf(message, sizeof(message), "%s: %s", sm_state_name(status->state),
 			 status->reason);

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "fabric/fabric_event.h"
-#include "fabric/names.h"
 #include "fabric/problems.h"
 #include "store/history.h"
 #include "sweep/status.h"
@@ -32,15 +31,16 @@ void event_log_destroy(struct event_log *event_log);
 /* Callbacks for struct observer and for struct problems. `listener` is the event log. */
 void event_log_fabric_event(void *listener, const struct fabric_event *event);
 void event_log_problem(void *listener, const struct problem *problem, bool raised);
-/* Records a change of the SM state, and that the subnet has come up. */
+/*
+ * Records a change of the SM state, and that the subnet has come up. Once the sweep is idle, it
+ * also records the links and switches that were held back.
+ */
 void event_log_follow(struct event_log *event_log, const struct sweep_status *status,
 		      const struct fabric *fabric);
 /* Records something that the daemon itself did. */
 void event_log_note(struct event_log *event_log, const char *kind, const char *message);
 /* Records the event, with the present time. No rate limit applies. */
 void event_log_add(struct event_log *event_log, struct history_event *event);
-/* A port as one end of an event. The result borrows `name`. */
-struct history_end event_log_end(const struct fabric *fabric, uint32_t port, struct label *name);
 /* Raises or clears the `store` problem for events that cannot be saved. */
 void event_log_check_store(struct event_log *event_log, struct problems *problems);
 /* Call once a second. */

@@ -4,6 +4,7 @@ libweft_a_SOURCES += \
 	daemon/flags.c daemon/flags.h \
 	daemon/impact.c daemon/impact.h \
 	daemon/instance.c daemon/instance.h \
+	daemon/link_events.c daemon/link_events.h \
 	daemon/log_sink.c daemon/log_sink.h \
 	daemon/loop.c daemon/loop.h \
 	daemon/sd_notify.c daemon/sd_notify.h \

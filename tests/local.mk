@@ -5,6 +5,7 @@ libtests_a_SOURCES += tests/unit/joins.h tests/unit/unit.h
 E2E_TESTS = \
 	tests/e2e/test_audit.py \
 	tests/e2e/test_bring_up.py \
+	tests/e2e/test_cabling.py \
 	tests/e2e/test_changes.py \
 	tests/e2e/test_completion.py \
 	tests/e2e/test_counters.py \

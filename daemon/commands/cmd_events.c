@@ -215,13 +215,12 @@ static bool want_from_history(struct selection *selection, const char *name, siz
 	return fits;
 }
 
-static int select_nodes(struct selection *selection, const struct fabric *fabric, const char *name,
-			struct error *err)
+/* Accepts a NULL fabric. Returns false if too many nodes match. */
+static bool want_from_fabric(struct selection *selection, const struct fabric *fabric,
+			     const char *name, struct error *err)
 {
-	struct place *places;
-	int count = fabric_lookup_all(fabric, name, &places, err);
-	const char *colon = strrchr(name, ':');
-	uint64_t port;
+	struct place *places = NULL;
+	int count = fabric ? fabric_lookup_all(fabric, name, &places, err) : 0;
 	bool fits = true;
 
 	for (int i = 0; i < count; i++)
@@ -230,7 +229,19 @@ static int select_nodes(struct selection *selection, const struct fabric *fabric
 							: fabric->ports[places[i].port].number,
 			     node_name(fabric, places[i].node).text);
 	free(places);
-	if (count <= 0)
+	return fits;
+}
+
+/* The known cabling also has the adapters of a host that left before the daemon started. */
+static int select_nodes(struct selection *selection, const struct evidence *evidence,
+			const char *name, struct error *err)
+{
+	const char *colon = strrchr(name, ':');
+	uint64_t port;
+	bool fits = want_from_fabric(selection, evidence->known_cabling, name, err) &&
+		    want_from_fabric(selection, evidence->view->fabric, name, err);
+
+	if (!selection->node_count)
 		fits = want_from_history(selection, name, strlen(name), ANY_PORT);
 	if (!selection->node_count && colon && text_to_number(colon + 1, NODE_MAX_PORTS, &port))
 		fits = want_from_history(selection, name, colon - name, port);
@@ -255,9 +266,8 @@ void cmd_events(struct call *call)
 
 	struct selection selection = { history, history_first_id(history), .since_us = INT64_MIN,
 				       .shows_partitions = call->shows_more };
-	int rc = node ? select_nodes(&selection, manager_view(call->host->manager)->fabric, node,
-				     &err)
-		      : 0;
+	struct evidence evidence = manager_evidence(call->host->manager);
+	int rc = node ? select_nodes(&selection, &evidence, node, &err) : 0;
 
 	if (rc < 0) {
 		call_refuse_lookup(call, rc, &err);

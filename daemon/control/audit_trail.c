@@ -5,6 +5,7 @@
 
 #include "config/partition.h"
 #include "daemon/event_log.h"
+#include "daemon/link_events.h"
 #include "fabric/lookup.h"
 #include "fabric/names.h"
 #include "store/event_subjects.h"
@@ -275,11 +276,11 @@ void audit_trail_add(struct control_host *host, const struct audit_request *requ
 	struct label name;
 
 	if (named.count == 1 && named.first.node != NO_INDEX)
-		event.from = event_log_end(fabric,
-					   named.first.port == NO_INDEX
-						   ? fabric->nodes[named.first.node].first_port
-						   : named.first.port,
-					   &name);
+		event.from = event_end(fabric,
+				       named.first.port == NO_INDEX
+					       ? fabric->nodes[named.first.node].first_port
+					       : named.first.port,
+				       &name);
 	record(host, event, details);
 	free(named.by_guid.text);
 	free(named.by_word.text);

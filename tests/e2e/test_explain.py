@@ -58,7 +58,7 @@ class Explain(unittest.TestCase):
 
         self.daemon.stop()
         self.start()
-        self.assertRegex(self.daemon.ctl("why", "h00005").stdout, "link down: .*leaf2:2")
+        self.assertRegex(self.daemon.ctl("why", "h00005").stdout, "Last seen .*leaf2:2")
         self.assertEqual(self.daemon.ctl("why", "h00099").returncode, 1)
 
     def test_path_agrees_with_the_sa(self):

@@ -1,0 +1,63 @@
+"""Lost parts and the expected cabling, through weftctl. tests/soak has the rules in virtual time."""
+import unittest
+
+from emulator import Emulator
+from rig import Daemon, wait_for
+
+
+class Cabling(unittest.TestCase):
+    def setUp(self):
+        self.sim = Emulator(self, "tree:2,3,2", "--training", "5ms")
+        self.start()
+
+    def start(self, config=""):
+        self.daemon = Daemon(self.sim, host="h00000", config=config)
+        self.daemon.wait_until_up()
+
+    def await_problems(self, *kinds):
+        wait_for(f"the problems {kinds}", lambda: self.daemon.problem_kinds() == list(kinds))
+
+    def event_kinds(self, *options):
+        return [event["kind"] for event in self.daemon.ask("events", *options)["events"]
+                if event["kind"] != "repair"]
+
+    def test_a_dead_leaf(self):
+        before = str(self.daemon.ask("events")["last_id"])
+        self.sim.ask("unlink", "leaf1")
+        self.await_problems("lost-switch")
+        self.assertEqual(self.event_kinds("--after", before), ["switch-gone", "problem"])
+
+        self.daemon.stop()
+        self.start()
+        self.await_problems("lost-switch")
+        self.assertEqual(self.daemon.ctl("health").returncode, 2)
+        self.assertEqual(self.event_kinds("--node", "h00002")[:2], ["switch-gone", "problem"])
+        self.assertEqual(self.event_kinds("--node", "h00004"), [])
+        self.assertIn("lost-switch", self.daemon.ctl("why", "h00002").stdout)
+
+        self.assertEqual(self.daemon.ctl("acknowledge", "leaf2").returncode, 1)
+        done = self.daemon.ctl("acknowledge", "leaf[1-2]", "--reason", "sold")
+        self.assertRegex(done.stdout, r"Acknowledged 1 problem:\n  lost-switch: the switch leaf1 ")
+        self.assertEqual(self.daemon.ctl("health").returncode, 0)
+
+    def test_the_accepted_cabling_is_in_a_backup_and_outlasts_a_replacement(self):
+        capture, backup = self.sim.dir / "as-built", self.sim.dir / "backup"
+        capture.write_text(self.daemon.ctl("export", "ibnetdiscover").stdout)
+        self.assertIn("Switches: 5. Cables: 12,", self.daemon.ctl("accept-cabling").stdout)
+        self.daemon.ask("backup", backup)
+        self.daemon.stop()
+
+        self.sim.ask("replace", "leaf1")
+        self.sim.ask("unlink", "leaf2:3")
+        done = self.daemon.ctl("restore", backup, "--state-dir", self.sim.dir / "h00001/state")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.daemon = Daemon(self.sim, host="h00001")
+        self.daemon.wait_until_up()
+        self.await_problems("missing-cable")
+        self.sim.ask("relink", "leaf2")
+        self.await_problems()
+        self.assertEqual(self.daemon.ask("diff", capture), {"unchanged": 12, "differences": []})
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
