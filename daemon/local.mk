@@ -11,6 +11,7 @@ libweft_a_SOURCES += \
 	daemon/port_keeper.c daemon/port_keeper.h \
 	daemon/reload.c daemon/reload.h \
 	daemon/service.c daemon/service.h \
+	daemon/settings_check.c daemon/settings_check.h \
 	daemon/state_lookup.c daemon/state_lookup.h \
 	daemon/store_problems.h \
 	daemon/trace.c daemon/trace.h \
@@ -50,6 +51,7 @@ libweft_a_SOURCES += \
 	daemon/commands/node_findings.c daemon/commands/node_findings.h \
 	daemon/commands/problem_json.c daemon/commands/problem_json.h \
 	daemon/commands/handlers.c daemon/commands/handlers.h \
+	daemon/commands/engine_trial.c daemon/commands/engine_trial.h \
 	daemon/commands/opensm_files.c daemon/commands/opensm_files.h \
 	daemon/commands/opensm_snapshot.c daemon/commands/opensm_snapshot.h \
 	daemon/commands/reload_preview.c daemon/commands/reload_preview.h \
@@ -82,6 +84,7 @@ libweft_a_SOURCES += \
 	daemon/manager/takeover_pkeys.c daemon/manager/takeover_pkeys.h
 
 libweft_a_SOURCES += \
+	daemon/partitions/adapter_swaps.c daemon/partitions/adapter_swaps.h \
 	daemon/partitions/partition_mgr.c daemon/partitions/partition_mgr.h \
 	daemon/partitions/policy_compare.c daemon/partitions/policy_compare.h \
 	daemon/partitions/policy_edit.c daemon/partitions/policy_edit.h \

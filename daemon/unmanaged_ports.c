@@ -1,23 +1,29 @@
 #include "daemon/unmanaged_ports.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/alloc.h"
 
 #define UNMANAGED "unmanaged-port"
+#define SHARED_PREFIX "shared-prefix"
 
 /*
  * Reading a port's sysfs files sends commands to the adapter's firmware, so checks are rare while
  * all is well.
  */
 enum { CALM_INTERVALS = 6 };
+/* The first checks do not wait that long, as the host's other subnets may be coming up too. */
+enum { EARLY_CHECKS = 3 };
 
 static void read_ports(struct sm_job *job)
 {
 	struct unmanaged_ports *check = CONTAINER_OF(job, struct unmanaged_ports, job);
 
 	check->seen = port_list_unmanaged(&check->seen_count);
+	check->active_count = 0;
+	check->active = check->is_master ? port_list_active(&check->active_count) : NULL;
 }
 
 static bool is_listed(const struct unmanaged_port *list, size_t count, uint64_t guid)
@@ -59,11 +65,47 @@ static void keep_candidates(struct unmanaged_ports *check)
 
 static void warn(struct problems *problems, const struct unmanaged_port *port)
 {
-	problems_raise(problems, UNMANAGED, port->guid,
-		       "this host's port %s:%d has a link and no subnet manager: %s",
-		       port->at.device, port->at.number,
-		       port->was_master ? "the one that ran on it has stopped"
-					: "nothing has brought it up");
+	struct error advice;
+
+	error_format(&advice, "Start a manager on that port: `systemctl enable --now weftd@%s:%d`.",
+		     port->at.device, port->at.number);
+	problems_raise_at(problems, UNMANAGED, port->guid,
+			  (struct problem_details){ .advice = advice.text },
+			  "this host's port %s:%d has a link and no subnet manager: %s",
+			  port->at.device, port->at.number,
+			  port->was_master ? "the one that ran on it has stopped"
+					   : "nothing has brought it up");
+}
+
+/*
+ * Programs tell subnets apart by their prefixes. If this host manages both subnets, the mistake is
+ * likely its own. A subnet that is managed elsewhere, as for storage, often has the default prefix
+ * on purpose.
+ */
+static void check_prefixes(struct unmanaged_ports *check, struct problems *problems)
+{
+	const struct fabric *fabric = manager_view(check->manager)->fabric;
+	uint64_t prefix = manager_config(check->manager)->subnet_prefix;
+	struct guid_map sharing = { 0 };
+
+	for (size_t i = 0; i < check->active_count; i++) {
+		const struct active_port *port = &check->active[i];
+
+		if (port->subnet_prefix != prefix || fabric_has_guid(fabric, port->guid))
+			continue;
+		guid_map_set(&sharing, port->guid, 0);
+		problems_raise_at(problems, SHARED_PREFIX, port->guid,
+				  (struct problem_details){ .severity = port->runs_manager
+										? SEVERITY_WARNING
+										: SEVERITY_NOTICE },
+				  "this host's port %s:%d is on another subnet with the same "
+				  "subnet_prefix, 0x%016" PRIx64
+				  ", so MPI libraries cannot tell the "
+				  "two subnets apart",
+				  port->at.device, port->at.number, prefix);
+	}
+	problems_clear_except(problems, SHARED_PREFIX, &sharing);
+	guid_map_clear(&sharing);
 }
 
 /*
@@ -75,8 +117,12 @@ static void on_ports_read(struct sm_job *job)
 	struct unmanaged_ports *check = CONTAINER_OF(job, struct unmanaged_ports, job);
 	struct problems *problems = manager_problems(check->manager);
 
-	if (!check->seen_count)
+	if (++check->checks >= EARLY_CHECKS && !check->seen_count)
 		check->rest_s *= CALM_INTERVALS;
+	/* A sweep that is under way may be about to find the port on our subnet. */
+	if (!check->is_master || manager_status(check->manager)->is_idle)
+		check_prefixes(check, problems);
+	free(check->active);
 	keep_candidates(check);
 	for (size_t i = 0; i < check->previous_count; i++)
 		if (!is_listed(check->seen, check->seen_count, check->previous[i].guid))
@@ -99,6 +145,7 @@ void unmanaged_ports_tick(struct unmanaged_ports *check, struct control_host *ho
 	check->manager = host->manager;
 	check->rest_s = interval_s;
 	check->is_reading = true;
+	check->is_master = manager_status(host->manager)->was_brought_up;
 	host->offload(host, &check->job);
 }
 

@@ -1,4 +1,5 @@
 libweft_a_SOURCES += \
+	fabric/affected_ports.c fabric/affected_ports.h \
 	fabric/aliases.c fabric/aliases.h \
 	fabric/attr_cache.h \
 	fabric/counter_totals.c fabric/counter_totals.h \

@@ -53,7 +53,7 @@ static const struct advice table[] = {
 		 "Set `m_key` to the M_Key that the master uses, or last used, then run `weftctl "
 		 "reload`."),
 	CRITICAL("bad-reply", PORT, "Check the node's firmware."),
-	CRITICAL("join-refused", PORT_GUID,
+	CRITICAL("join-refused", OTHER,
 		 "Fix the host's link or its partition membership, or lower the multicast group's "
 		 "rate or MTU."),
 
@@ -100,6 +100,9 @@ static const struct advice table[] = {
 	WARNING("default-partition-open", OTHER,
 		"To isolate the partitions from each other, set all=limited in the default "
 		"partition."),
+	WARNING("no-full-member", OTHER,
+		"Give the hosts that all members must reach the membership `=full`, with `weftctl "
+		"partition add` or in the partition's definition."),
 	WARNING("foreign-partitions", OTHER,
 		"Define the partitions and run `weftctl reload`, or stop weftd and run `weftctl "
 		"restore` on a backup."),
@@ -134,8 +137,14 @@ static const struct advice table[] = {
 		"Give both managers the same weft version, keys and `allowed_managers`."),
 	WARNING("ipoib-change-waits", OTHER,
 		"Restart weftd to apply the group's new parameters now, or undo the change."),
-	WARNING("unmanaged-port", OTHER,
-		"Start a manager on that port: `systemctl enable --now weftd@PORT`."),
+	WARNING("unmanaged-port", OTHER, "Start a manager on that port."),
+	WARNING("shared-prefix", OTHER,
+		"Give each subnet its own `subnet_prefix`, and restart its managers when no job "
+		"runs."),
+
+	{ "too-few-vls", SEVERITY_NOTICE, ABOUT_OTHER,
+	  "Map the SLs that must stay apart to lower VLs in `qos`, or enable more VLs on those "
+	  "ports." },
 
 	WARNING(NULL, OTHER, "See weftd's log, and doc/problems.md."),
 };

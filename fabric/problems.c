@@ -222,13 +222,20 @@ void problems_clear(struct problems *problems, const char *name, uint64_t subjec
 		resolve(problems, kind, index);
 }
 
-void problems_clear_kind(struct problems *problems, const char *name)
+void problems_clear_except(struct problems *problems, const char *name,
+			   const struct guid_map *subjects)
 {
 	struct problem_kind *kind = problems_kind(problems, name);
 
 	for (size_t i = problems->count; kind && kind->count && i--;)
-		if (problems->list[i].kind == kind->name)
+		if (problems->list[i].kind == kind->name &&
+		    guid_map_get(subjects, problems->list[i].subject) == NO_INDEX)
 			resolve(problems, kind, i);
+}
+
+void problems_clear_kind(struct problems *problems, const char *name)
+{
+	problems_clear_except(problems, name, &(struct guid_map){ 0 });
 }
 
 void problems_release(struct problems *problems)

@@ -103,6 +103,9 @@ __attribute__((format(printf, 5, 6))) void problems_raise_at(struct problems *pr
 /* Does nothing if there is no such problem. */
 void problems_clear(struct problems *problems, const char *name, uint64_t subject);
 void problems_clear_kind(struct problems *problems, const char *name);
+/* Clears the problems of that kind whose subjects are not keys of `subjects`. */
+void problems_clear_except(struct problems *problems, const char *name,
+			   const struct guid_map *subjects);
 
 /* These two return NULL if there is none. Raising or clearing a problem invalidates the pointer. */
 const struct problem *problems_find(const struct problems *problems, const char *name,

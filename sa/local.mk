@@ -19,6 +19,7 @@ libweft_a_SOURCES += \
 	sa/mcast/group_members.c sa/mcast/group_members.h \
 	sa/mcast/ipoib.c sa/mcast/ipoib.h \
 	sa/mcast/join.c sa/mcast/join.h \
+	sa/mcast/join_failures.c sa/mcast/join_failures.h \
 	sa/mcast/mcmember_record.c sa/mcast/mcmember_record.h \
 	sa/mcast/new_group.c sa/mcast/new_group.h \
 	sa/mcast/policy_groups.c sa/mcast/policy_groups.h \

@@ -15,6 +15,15 @@ static inline bool pkeys_are_one_partition(uint16_t a, uint16_t b)
 	return (a | PKEY_FULL) == (b | PKEY_FULL);
 }
 
+/* The facts about the endpoint that decide its memberships. */
+static inline struct policy_subject endpoint_subject(const struct fabric *fabric, uint32_t endpoint)
+{
+	const struct node *node = fabric_node_of(fabric, fabric_port_behind(fabric, endpoint));
+
+	return (struct policy_subject){ fabric->endpoints[endpoint].guid, node->guid, node->type,
+					endpoint == fabric_own_endpoint(fabric) };
+}
+
 /* Whether the endpoint is a member of the partition, and so may see and join its groups. */
 static inline bool partition_has_endpoint(const struct view *view, uint16_t pkey, uint32_t endpoint)
 {

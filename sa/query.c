@@ -34,10 +34,7 @@ bool query_sees(const struct query *query, uint32_t endpoint)
 
 bool query_policy_grants(const struct query *query, uint32_t endpoint, uint16_t pkey)
 {
-	const struct fabric *fabric = query->view->fabric;
-	const struct node *node = fabric_node_of(fabric, fabric_port_behind(fabric, endpoint));
-	struct policy_subject subject = { fabric->endpoints[endpoint].guid, node->guid, node->type,
-					  endpoint == fabric_own_endpoint(fabric) };
+	struct policy_subject subject = endpoint_subject(query->view->fabric, endpoint);
 
 	return policy_grants(query->policy, &subject, pkey);
 }

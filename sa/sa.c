@@ -155,13 +155,20 @@ void sa_receive(struct sa *sa, const struct mad_packet *packet)
 struct sa_load sa_load(const struct sa *sa)
 {
 	return (struct sa_load){ sa->scheduler.submitted, sa->scheduler.dropped,
-				 sa->scheduler.queue_bytes };
+				 sa->scheduler.queue_bytes,
+				 sa->state.multicast.refusals.without_group };
 }
 
 uint64_t sa_run(struct sa *sa)
 {
 	uint64_t request_us = scheduler_run(&sa->scheduler);
-	uint64_t state_us = is_master(sa) ? state_run(&sa->state) : NO_DEADLINE;
 
-	return MIN(request_us, state_us);
+	if (!is_master(sa))
+		return request_us;
+
+	uint64_t state_us = state_run(&sa->state);
+	uint64_t report_us = refusals_report(&sa->state.multicast.refusals, sa->view, sa->policy,
+					     sa->config, sa->groups, sa->io->now_us(sa->io));
+
+	return MIN(request_us, MIN(state_us, report_us));
 }

@@ -51,6 +51,7 @@ struct sa_load {
 	/* The requests received since the start, and those dropped because a queue was full. */
 	uint64_t requests, dropped;
 	size_t queue_bytes;
+	uint64_t joins_without_group; /* Routine joins of groups that have no listener. */
 };
 
 struct sa_load sa_load(const struct sa *sa);

@@ -98,6 +98,7 @@ void state_configure(struct sa_state *state, const struct policy *policy,
 {
 	state->notices.subnet_prefix = config->subnet_prefix;
 	state->multicast.common = (struct common_capacity){ 0 };
+	state->multicast.refusals.is_stale = true;
 	policy_groups_settle(&state->policy_groups, policy, config);
 }
 

@@ -22,6 +22,7 @@ E2E_TESTS = \
 	tests/e2e/test_record.py \
 	tests/e2e/test_report.py \
 	tests/e2e/test_service.py \
+	tests/e2e/test_settings_check.py \
 	tests/e2e/test_standby.py \
 	tests/e2e/test_state.py \
 	tests/e2e/test_steer.py \

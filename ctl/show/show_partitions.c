@@ -77,7 +77,9 @@ void show_partition(FILE *out, const json_t *answer)
 	else if (json_is_true(field(answer, "changed")))
 		fputs("The change has been stored.\n", out);
 	else
-		fputs("Nothing needed to change.\n", out);
+		fputs(json_array_size(field(answer, "warnings")) ? "Nothing has changed.\n"
+								 : "Nothing needed to change.\n",
+		      out);
 	show_warnings(out, answer);
 }
 
@@ -138,6 +140,13 @@ static void show_index0(FILE *out, const json_t *change)
 	show_ports(out, change);
 }
 
+static void show_swap(FILE *out, const json_t *swap)
+{
+	fprintf(out, "In partition %s, %s is now %s, in place of %s.\n",
+		cell_at(swap, "partition").text, cell_at(swap, "name").text,
+		cell_at(swap, "to").text, cell_at(swap, "from").text);
+}
+
 /* Returns the number of items in the list. */
 static size_t show_each(FILE *out, const json_t *list, void (*show)(FILE *out, const json_t *item))
 {
@@ -152,6 +161,7 @@ void show_reload(FILE *out, const json_t *answer)
 		size_t count = show_each(out, field(answer, "settings"), show_setting);
 
 		count += show_each(out, field(answer, "partitions"), show_definition);
+		count += show_each(out, field(answer, "swaps"), show_swap);
 		count += show_each(out, field(answer, "memberships"), show_membership);
 		count += show_each(out, field(answer, "index0"), show_index0);
 		fputs(count ? "This was a dry run: nothing has changed.\n"
@@ -159,6 +169,7 @@ void show_reload(FILE *out, const json_t *answer)
 		      out);
 	} else {
 		fputs("The configuration has been reloaded.\n", out);
+		show_each(out, field(answer, "swaps"), show_swap);
 	}
 	show_warnings(out, answer);
 }

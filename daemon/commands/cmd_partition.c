@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "config/partition.h"
-#include "config/quote.h"
 #include "daemon/commands/handlers.h"
 #include "daemon/partitions/policy_compare.h"
 #include "daemon/partitions/policy_warnings.h"
 #include "daemon/partitions/port_grants.h"
+#include "daemon/settings_check.h"
 #include "fabric/names.h"
 #include "fabric/node_name_map.h"
 #include "util/alloc.h"
@@ -81,8 +81,14 @@ static json_t *warnings_of(const struct call *call)
 	if (policy_open_warning(policy))
 		json_array_append_new(warnings, json_string(policy_open_warning(policy)));
 	if (name && !partition && state->edit.verb == EDIT_DELETE && !state->outcome.changed)
-		json_array_append_new(warnings,
-				      json_sprintf("no partition is named %s", quote(name).text));
+		json_array_append_new(warnings, json_string(policy_lacks_name(policy, name).text));
+	if (partition && state->edit.verb != EDIT_REMOVE)
+		settings_check_warn(
+			&(struct checked_settings){
+				manager_view(call->host->manager), policy,
+				partition_mgr_config(call->host->partition_mgr),
+				manager_evidence(call->host->manager).attr_cache, partition },
+			warnings);
 	if (!partition || partition->pkey == PKEY_DEFAULT)
 		return warnings;
 	if (state->edit.verb == EDIT_REMOVE)

@@ -25,6 +25,7 @@ struct path {
 	const struct evidence *evidence;
 	const struct view *view;
 	const struct qos *qos;
+	uint32_t rate_codes; /* Those that the settings allow. */
 	const struct policy *policy;
 	const struct problem_summary *summary;
 	bool shows_partitions;
@@ -260,8 +261,8 @@ static int add_path_record(struct path *path, json_t *answer)
 	struct capacity both = out;
 	bool reversible = route_walk(path->view, path->to.port, path->from.lid, &both);
 	struct capacity best = capacity_or_least(reversible ? both : out);
-	uint32_t codes =
-		port_rate_codes(&ports[path->from.port]) & port_rate_codes(&ports[path->to.port]);
+	uint32_t codes = port_rate_codes(&ports[path->from.port]) &
+			 port_rate_codes(&ports[path->to.port]) & path->rate_codes;
 
 	json_object_update_new(answer,
 			       reply_pack("{s:i, s:i, s:i, s:b}", "rate_mbps",
@@ -380,6 +381,7 @@ static void answer_from(struct call *call, const struct fabric_reading *reading)
 		.evidence = &evidence,
 		.view = evidence.view,
 		.qos = &partition_mgr_config(partition_mgr)->qos,
+		.rate_codes = rate_codes_up_to(partition_mgr_config(partition_mgr)->max_rate_code),
 		.policy = partition_mgr_policy(partition_mgr),
 		.summary = &summary,
 		.shows_partitions = call->shows_more,

@@ -1,19 +1,74 @@
 /* The command `reload`, and its dry run. */
 
+#include <stdlib.h>
+
+#include "daemon/commands/engine_trial.h"
 #include "daemon/commands/handlers.h"
 #include "daemon/commands/reload_preview.h"
-#include "daemon/partitions/policy_warnings.h"
 #include "util/alloc.h"
+
+struct reload_call {
+	uint64_t awaited; /* The value of `reloads_ended` once the reload is over. */
+	/* The fabric and two of the settings, as they were when the command came. */
+	struct view *view;
+	unsigned lmc;
+	char *routing;
+
+	json_t *answer; /* It waits for the trial. */
+	struct engine_trial *trial;
+};
+
+static void cancel_reload(struct call *call)
+{
+	struct reload_call *state = call->state;
+
+	view_put(state->view);
+	free(state->routing);
+	json_decref(state->answer);
+	if (state->trial)
+		side_job_release(&state->trial->side);
+}
+
+static bool finish_trial(struct call *call)
+{
+	struct reload_call *state = call->state;
+	json_t *warnings = json_object_get(state->answer, "warnings");
+
+	if (state->trial && !state->trial->side.is_done)
+		return false;
+	if (state->trial && *state->trial->warning.text)
+		json_array_append_new(warnings, reply_text(state->trial->warning.text));
+	call->reply.head = json_incref(state->answer);
+	if (call_flag(call, "dry-run"))
+		return true;
+	if (!json_array_size(warnings))
+		json_object_del(call->reply.head, "warnings");
+	if (manager_status(call->host->manager)->state == SM_MASTER)
+		call_warn_of_standbys(call);
+	return true;
+}
+
+/* Takes ownership of `answer`, and gives it once the engine of `config` has been tried. */
+static bool answer_after_trial(struct call *call, json_t *answer, const struct config *config)
+{
+	struct reload_call *state = call->state;
+
+	state->answer = answer;
+	state->trial = engine_trial_start(call->host, state->view, state->routing, config);
+	if (finish_trial(call))
+		return true;
+	call->finish = finish_trial;
+	return false;
+}
 
 static void run_dry_reload(struct call *call)
 {
-	struct control_host *host = call->host;
 	struct error err;
-	struct config *config = host->read_config(host, &err);
+	struct config *config = call->host->read_config(call->host, &err);
+	json_t *answer = config ? reload_preview(call->host, config, &err) : NULL;
 
-	if (config)
-		reload_preview(&call->reply, manager_view(host->manager), host->partition_mgr,
-			       config);
+	if (answer)
+		answer_after_trial(call, answer, config);
 	else
 		reply_refuse(&call->reply, ERROR_RELOAD_REFUSED, "a reload would be refused: %s",
 			     err.text);
@@ -23,9 +78,9 @@ static void run_dry_reload(struct call *call)
 /* A reload that has been confirmed must outlast a takeover, so this also waits for the standbys. */
 static bool finish_reload(struct call *call)
 {
-	const uint64_t *awaited = call->state;
+	const struct reload_call *state = call->state;
 
-	if (call->host->reloads_ended < *awaited)
+	if (call->host->reloads_ended < state->awaited)
 		return false;
 	if (*call->host->reload_refusal.text) {
 		reply_refuse(&call->reply, ERROR_RELOAD_REFUSED,
@@ -35,31 +90,25 @@ static bool finish_reload(struct call *call)
 	}
 	if (manager_standby_lags(call->host->manager))
 		return false;
-
-	const struct partition_mgr *partition_mgr = call->host->partition_mgr;
-	json_t *warnings = policy_warnings(partition_mgr_policy(partition_mgr),
-					   partition_mgr_config(partition_mgr));
-
-	call->reply.head = reply_pack("{s:b}", "reloaded", true);
-	if (json_array_size(warnings))
-		json_object_set(call->reply.head, "warnings", warnings);
-	json_decref(warnings);
-	if (manager_status(call->host->manager)->state == SM_MASTER)
-		call_warn_of_standbys(call);
-	return true;
+	return answer_after_trial(call, reload_outcome(call->host, state->view, state->lmc),
+				  partition_mgr_config(call->host->partition_mgr));
 }
 
 void cmd_reload(struct call *call)
 {
+	const struct config *config = partition_mgr_config(call->host->partition_mgr);
+	struct reload_call *state = call->state = xcalloc(1, sizeof(*state));
+
+	call->cancel = cancel_reload;
+	state->view = view_get(manager_view(call->host->manager));
+	state->lmc = config->lmc;
+	state->routing = xstrdup(config->routing);
 	if (call_flag(call, "dry-run")) {
 		run_dry_reload(call);
 		return;
 	}
-
-	uint64_t awaited = call->host->reload(call->host);
-
-	call->state = xmemdup(&awaited, 1, sizeof(awaited));
+	state->awaited = call->host->reload(call->host);
 	if (!finish_reload(call))
-		call->finish = finish_reload;
+		call->finish = call->finish ?: finish_reload;
 	call->host->wake(call->host);
 }

@@ -8,6 +8,8 @@
 #include "daemon/partitions/policy_compare.h"
 #include "daemon/partitions/policy_warnings.h"
 #include "daemon/partitions/port_grants.h"
+#include "daemon/settings_check.h"
+#include "fabric/names.h"
 #include "routing/lids/lid_assignment.h"
 #include "util/alloc.h"
 
@@ -234,6 +236,17 @@ static bool qos_equal(const struct qos *a, const struct qos *b)
 	return !memcmp(a->ports, b->ports, sizeof(a->ports));
 }
 
+static bool names_equal(const struct name_map *a, const struct name_map *b)
+{
+	if (!a || !b || a->count != b->count)
+		return !a && !b;
+	for (size_t i = 0; i < a->count; i++)
+		if (a->names[i].guid != b->names[i].guid ||
+		    strcmp(a->names[i].name, b->names[i].name) != 0)
+			return false;
+	return true;
+}
+
 static json_t *compare_settings(const struct config *now, const struct config *then)
 {
 	json_t *list = json_array();
@@ -245,16 +258,35 @@ static json_t *compare_settings(const struct config *now, const struct config *t
 		managers_differ = now->allowed_managers[i] != then->allowed_managers[i];
 	if (managers_differ)
 		add_setting(list, "allowed_managers", NULL, NULL);
+	if (!strcmp(now->node_name_map, then->node_name_map) &&
+	    !names_equal(now->names, then->names))
+		add_setting(list, "node_name_map", NULL, NULL);
 	if (!qos_equal(&now->qos, &then->qos))
 		add_setting(list, "qos", NULL, NULL);
 	return list;
 }
 
+/* Says what limits the number of LIDs. */
+static struct error lid_limit_of(const struct fabric *fabric)
+{
+	uint32_t max_lid = fabric_max_lid(fabric);
+	struct error limit = { "the subnet has no more LIDs" };
+
+	for (uint32_t sw = 0; max_lid < MAX_UNICAST_LID && sw < fabric->switch_count; sw++)
+		if (fabric_switch_node(fabric, sw)->present &&
+		    fabric->switches[sw].lft_capacity == max_lid + 1)
+			error_format(&limit, "the forwarding table of %s holds only %u LIDs",
+				     node_label(fabric, fabric->switches[sw].node).text,
+				     max_lid + 1);
+	return limit;
+}
+
 /*
  * A port keeps its base LID if that is aligned for the new LMC. The only sure way to count the
- * ports that move is to assign LIDs on a copy of the fabric.
+ * ports that move is to assign LIDs on a copy of the fabric. `verb` is "would" or "will".
  */
-static void warn_of_new_lids(json_t *warnings, const struct fabric *fabric, unsigned lmc)
+static void warn_of_new_lids(json_t *warnings, const struct fabric *fabric, unsigned lmc,
+			     const char *verb)
 {
 	struct fabric *copy = fabric_copy(fabric);
 	struct guid2lid guid2lid = { 0 };
@@ -271,44 +303,74 @@ static void warn_of_new_lids(json_t *warnings, const struct fabric *fabric, unsi
 	}
 	if (moved)
 		json_array_append_new(warnings,
-				      json_sprintf("the new lmc would change the LIDs of %u ports, "
+				      json_sprintf("the new lmc %s change the LIDs of %u ports, "
 						   "which breaks their connections",
-						   moved));
+						   verb, moved));
 	if (shrunk)
 		json_array_append_new(warnings,
-				      json_sprintf("the new lmc would take LIDs from %u ports, "
+				      json_sprintf("the new lmc %s take LIDs from %u ports, "
 						   "which breaks the connections that use those",
-						   shrunk));
+						   verb, shrunk));
 	if (unnumbered)
 		json_array_append_new(
 			warnings,
 			json_sprintf(
-				"the new lmc would leave %u ports with no LID, and out of service",
-				unnumbered));
+				"the new lmc %s leave %u ports with no LID, and out of service: %s",
+				verb, unnumbered, lid_limit_of(fabric).text));
 	guid2lid_release(&guid2lid);
 	fabric_destroy(copy);
 }
 
-void reload_preview(struct reply *reply, const struct view *view,
-		    struct partition_mgr *partition_mgr, const struct config *config)
+/* `view` is the fabric before the reload. */
+static void add_warnings(json_t *answer, struct control_host *host, const struct view *view,
+			 const struct policy *policy, const struct config *config)
 {
-	struct error err;
-	struct policy *next = partition_mgr_preview(partition_mgr, config, &err);
+	json_t *warnings = json_object_get(answer, "warnings"),
+	       *of_policy = policy_warnings(policy, config);
+
+	json_array_extend(warnings, of_policy);
+	json_decref(of_policy);
+	settings_check_warn(
+		&(struct checked_settings){ view, policy, config,
+					    .attr_cache =
+						    manager_evidence(host->manager).attr_cache },
+		warnings);
+}
+
+json_t *reload_preview(struct control_host *host, const struct config *config, struct error *err)
+{
+	json_t *answer = reply_pack("{s:b, s:[]}", "reloaded", false, "warnings");
+	struct policy *next = partition_mgr_preview(host->partition_mgr, config, answer, err);
 
 	if (!next) {
-		reply_refuse(reply, ERROR_RELOAD_REFUSED, "a reload would be refused: %s",
-			     err.text);
-		return;
+		json_decref(answer);
+		return NULL;
 	}
 
-	const struct policy *now = partition_mgr_policy(partition_mgr);
-	json_t *warnings = policy_warnings(next, config);
+	const struct view *view = manager_view(host->manager);
+	const struct config *running = partition_mgr_config(host->partition_mgr);
+	const struct policy *now = partition_mgr_policy(host->partition_mgr);
 
-	if (config->lmc != partition_mgr_config(partition_mgr)->lmc)
-		warn_of_new_lids(warnings, view->fabric, config->lmc);
-	reply->head = reply_pack("{s:b, s:o, s:o, s:o}", "reloaded", false, "settings",
-				 compare_settings(partition_mgr_config(partition_mgr), config),
-				 "partitions", compare_partitions(now, next), "warnings", warnings);
-	add_port_changes(reply->head, view->fabric, now, next);
+	add_warnings(answer, host, view, next, config);
+	if (config->lmc != running->lmc)
+		warn_of_new_lids(json_object_get(answer, "warnings"), view->fabric, config->lmc,
+				 "would");
+	json_object_set_new(answer, "settings", compare_settings(running, config));
+	json_object_set_new(answer, "partitions", compare_partitions(now, next));
+	add_port_changes(answer, view->fabric, now, next);
 	policy_put(next);
+	return answer;
+}
+
+json_t *reload_outcome(struct control_host *host, const struct view *view, unsigned lmc)
+{
+	const struct config *config = partition_mgr_config(host->partition_mgr);
+	json_t *answer = partition_mgr_swaps(host->partition_mgr);
+
+	json_object_set_new(answer, "reloaded", json_true());
+	add_warnings(answer, host, view, partition_mgr_policy(host->partition_mgr), config);
+	if (config->lmc != lmc && view->plan)
+		warn_of_new_lids(json_object_get(answer, "warnings"), view->fabric, config->lmc,
+				 "will");
+	return answer;
 }

@@ -1,8 +1,13 @@
-/* The answer of `reload --dry-run`: the settings, partitions and ports that would change. */
+/* The answers of `reload --dry-run` and `reload`. Each has a list "warnings", which may be empty.
+ */
 #pragma once
 
 #include "daemon/control/call.h"
 
-/* Fills in a blank reply with what a reload would change, if it read `config`. */
-void reload_preview(struct reply *reply, const struct view *view,
-		    struct partition_mgr *partition_mgr, const struct config *config);
+/*
+ * The settings, partitions and ports that a reload would change, if it read `config`. Returns NULL,
+ * with `err` filled in, if the reload would be refused.
+ */
+json_t *reload_preview(struct control_host *host, const struct config *config, struct error *err);
+/* The answer to a reload that has succeeded. `view` and `lmc` are those from before it. */
+json_t *reload_outcome(struct control_host *host, const struct view *view, unsigned lmc);

@@ -112,6 +112,8 @@ static void write_sa(struct evbuffer *out, struct sa_load load)
 	write_counter(out, "sa_requests_total", load.requests, "SA requests received as master.");
 	write_counter(out, "sa_dropped_requests_total", load.dropped,
 		      "SA requests dropped because a queue was full.");
+	write_counter(out, "sa_joins_without_group_total", load.joins_without_group,
+		      "Routine joins of multicast groups that have no listener.");
 	write_gauge(out, "sa_queue_bytes", load.queue_bytes, "Size of the SA requests that wait.");
 }
 

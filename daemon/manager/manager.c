@@ -16,6 +16,7 @@
 #include "daemon/record/disabled_ports.h"
 #include "daemon/record/record_drains.h"
 #include "daemon/record/record_duplicates.h"
+#include "daemon/settings_check.h"
 #include "mad/wire.h"
 #include "routing/router.h"
 #include "sa/sa.h"
@@ -70,6 +71,7 @@ struct manager {
 	/* The engine that `auto` last chose. The sweep reads it. */
 	char choice[ROUTER_CHOICE_SIZE];
 	char *routing_logged;
+	bool is_unchecked; /* The view or the settings have changed since settings_check_raise(). */
 };
 
 static void log_routing(struct manager *manager, const struct plan *plan)
@@ -109,6 +111,7 @@ static void on_published(void *listener, struct view *view)
 	note_routing(manager, view->plan);
 	if (manager->cabling_watch)
 		cabling_watch_publish(manager->cabling_watch, view);
+	manager->is_unchecked = true;
 	/* The SA is created after the sweep, so it is NULL during sweep_create(). */
 	if (manager->sa)
 		sa_publish(manager->sa, view);
@@ -146,6 +149,7 @@ static bool follow_policy(struct manager *manager)
 	policy_put(manager->enforced);
 	manager->enforced = policy_get(policy);
 	sa_set_policy(manager->sa, policy);
+	manager->is_unchecked = true;
 	return true;
 }
 
@@ -216,6 +220,7 @@ static void configure(struct manager *manager, const struct config *config)
 	hand_over_m_keys(manager);
 	sa_configure(manager->sa, config);
 	cabling_watch_configure(manager->cabling_watch, config);
+	manager->is_unchecked = true;
 	perfmgr_set_interval(manager->perfmgr, config->counters_interval_s);
 	follow_policy(manager);
 	sweep_set_policy(manager->sweep, manager->enforced);
@@ -250,7 +255,7 @@ void manager_reload(struct manager *manager, const struct config *config, store_
 {
 	struct reload *reload = &manager->reload;
 	struct error clash;
-	struct policy *policy = partition_mgr_preview(manager->partition_mgr, config, &clash);
+	struct policy *policy = partition_mgr_preview(manager->partition_mgr, config, NULL, &clash);
 
 	if (!policy) {
 		done(owner, &clash);
@@ -537,6 +542,17 @@ static uint64_t run_record(struct manager *manager)
 		   MIN(takeover_deadline, ports_deadline));
 }
 
+/* The check walks all ports, so it waits until the sweep has nothing to do. */
+static void check_settings(struct manager *manager)
+{
+	if (!manager->is_unchecked || !manager_status(manager)->is_idle)
+		return;
+	manager->is_unchecked = false;
+	settings_check_raise(&(struct checked_settings){ manager_view(manager), manager->enforced,
+							 .config = manager_config(manager) },
+			     &manager->problems);
+}
+
 uint64_t manager_run(struct manager *manager)
 {
 	follow_record(manager);
@@ -552,6 +568,7 @@ uint64_t manager_run(struct manager *manager)
 	uint64_t counting_deadline = run_counting(manager);
 	uint64_t saving_deadline = manager->store ? run_saving(manager) : NO_DEADLINE;
 
+	check_settings(manager);
 	/* The sweep may have published changes that the SA must report to subscribers. */
 	sa_deadline = MIN(sa_deadline, sa_reports_due(manager->sa));
 	return MIN(MIN(MIN(sa_deadline, sweep_deadline), MIN(record_deadline, counting_deadline)),

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "daemon/partitions/adapter_swaps.h"
 #include "daemon/partitions/policy_compare.h"
 #include "daemon/partitions/policy_warnings.h"
 #include "daemon/record/record_policy.h"
@@ -32,6 +33,7 @@ struct partition_mgr {
 	struct edit_outcome *outcome; /* NULL if no caller is waiting. */
 	uint64_t proposed_digest;
 	bool changes_policy;
+	json_t *swaps; /* The report of adapter_swaps_follow() for the latest reload. */
 };
 
 /* How a policy compares with our configuration */
@@ -212,6 +214,7 @@ void partition_mgr_destroy(struct partition_mgr *partition_mgr)
 	policy_put(partition_mgr->configured);
 	policy_put(partition_mgr->recorded);
 	policy_put(partition_mgr->policy);
+	json_decref(partition_mgr->swaps);
 	free(partition_mgr);
 }
 
@@ -268,6 +271,21 @@ bool partition_mgr_is_kept(const struct partition_mgr *partition_mgr)
 
 /* Edits and reloads */
 
+static void log_swaps(const json_t *report)
+{
+	const json_t *swaps = json_object_get(report, "swaps"),
+		     *warnings = json_object_get(report, "warnings");
+	const char *partition, *name, *from, *to;
+
+	for (size_t i = 0; i < json_array_size(swaps); i++)
+		if (!json_unpack(json_array_get(swaps, i), "{s:s, s:s, s:s, s:s}", "partition",
+				 &partition, "name", &name, "from", &from, "to", &to))
+			log_info("in partition %s, %s is now %s, in place of %s", partition, name,
+				 to, from);
+	for (size_t i = 0; i < json_array_size(warnings); i++)
+		log_warning("%s", json_string_value(json_array_get(warnings, i)));
+}
+
 static void on_committed(void *owner, const struct error *failure)
 {
 	struct partition_mgr *partition_mgr = owner;
@@ -281,8 +299,10 @@ static void on_committed(void *owner, const struct error *failure)
 			log_warning("a change to a partition was refused: %s",
 				    outcome.failure.text);
 	} else {
-		if (partition_mgr->next_config)
+		if (partition_mgr->next_config) {
 			take_config(partition_mgr, partition_mgr->next_config);
+			log_swaps(partition_mgr->swaps);
+		}
 		read_record(partition_mgr);
 		/* Another manager's change may have been merged in while ours was being stored. */
 		settle(partition_mgr, partition_mgr->digest != partition_mgr->proposed_digest);
@@ -390,20 +410,36 @@ static struct policy *draft_reload(const struct record_keeper *keeper, struct re
 	return next;
 }
 
+/* Takes over the reference to `next`, which may be NULL. Only a master's reload changes members. */
+static struct policy *follow_swaps(const struct partition_mgr *partition_mgr, struct policy *next,
+				   const struct config *config, json_t *report)
+{
+	if (!next || partition_mgr->role != PARTITION_MGR_MASTER)
+		return next;
+
+	struct policy *followed =
+		adapter_swaps_follow(next, partition_mgr->config->names, config->names, report);
+
+	policy_put(next);
+	return followed;
+}
+
 struct policy *partition_mgr_preview(struct partition_mgr *partition_mgr,
-				     const struct config *config, struct error *err)
+				     const struct config *config, json_t *report, struct error *err)
 {
 	const struct record *record = &partition_mgr->context.keeper->record;
 
 	partition_mgr_follow(partition_mgr);
 	if (!record_doubt(record))
-		return merge_config(partition_mgr->recorded, config, err);
+		return follow_swaps(partition_mgr,
+				    merge_config(partition_mgr->recorded, config, err), config,
+				    report);
 
 	struct record draft = record_begin(record, WRITER_UNVERSIONED);
 	struct policy *next = draft_reload(partition_mgr->context.keeper, &draft, config, err);
 
 	record_release(&draft);
-	return next;
+	return follow_swaps(partition_mgr, next, config, report);
 }
 
 bool partition_mgr_reload(struct partition_mgr *partition_mgr, const struct config *config,
@@ -414,6 +450,8 @@ bool partition_mgr_reload(struct partition_mgr *partition_mgr, const struct conf
 	if (record_keeper_is_busy(keeper))
 		return false;
 	partition_mgr_follow(partition_mgr);
+	json_decref(partition_mgr->swaps);
+	partition_mgr->swaps = json_pack("{s:[]}", "warnings");
 	if (partition_mgr->role != PARTITION_MGR_MASTER) {
 		take_config(partition_mgr, config);
 		settle(partition_mgr, partition_mgr->role == PARTITION_MGR_COPY);
@@ -428,6 +466,7 @@ bool partition_mgr_reload(struct partition_mgr *partition_mgr, const struct conf
 		record_release(&draft);
 		return refuse(outcome, -EINVAL);
 	}
+	next = follow_swaps(partition_mgr, next, config, partition_mgr->swaps);
 	record_set_policy(&draft, next);
 	record_drop(&draft, ITEM_CONFLICT, ANY_SCOPE);
 	record_prune_found(&draft);
@@ -437,6 +476,11 @@ bool partition_mgr_reload(struct partition_mgr *partition_mgr, const struct conf
 	partition_mgr->next_config = config;
 	record_keeper_commit(keeper, &draft, false, on_committed, partition_mgr);
 	return true;
+}
+
+json_t *partition_mgr_swaps(const struct partition_mgr *partition_mgr)
+{
+	return json_deep_copy(partition_mgr->swaps) ?: json_pack("{s:[]}", "warnings");
 }
 
 void partition_mgr_abandon(struct partition_mgr *partition_mgr, const struct edit_outcome *outcome)

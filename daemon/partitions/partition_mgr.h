@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <jansson.h>
+
 #include "config/config.h"
 #include "daemon/partitions/policy_edit.h"
 #include "daemon/record/record_keeper.h"
@@ -65,10 +67,13 @@ const struct config *partition_mgr_config(const struct partition_mgr *partition_
 bool partition_mgr_is_kept(const struct partition_mgr *partition_mgr);
 /*
  * Returns a reference to the policy that a reload of `config` would put in force. Returns NULL,
- * with `err` filled in, if partitions clash.
+ * with `err` filled in, if partitions clash. `report` is as for adapter_swaps_follow().
  */
 struct policy *partition_mgr_preview(struct partition_mgr *partition_mgr,
-				     const struct config *config, struct error *err);
+				     const struct config *config, json_t *report,
+				     struct error *err);
+/* Returns a copy of that report for the latest reload. */
+json_t *partition_mgr_swaps(const struct partition_mgr *partition_mgr);
 
 /*
  * The next two functions return false, and do nothing, while the record is being stored or P_Key

@@ -1,4 +1,5 @@
 #include "daemon/partitions/policy_edit.h"
+#include "config/suggestion.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -370,6 +371,22 @@ static int delete_from(struct draft *draft, struct partition *partition,
 	return 0;
 }
 
+struct error policy_lacks_name(const struct policy *policy, const char *name)
+{
+	/* About one wrong letter in four. */
+	static const double most_difference = 0.26;
+	struct suggestion suggestion = { .typed = name };
+	struct error text;
+
+	for (size_t i = 0; i < policy->count; i++)
+		suggestion_offer(&suggestion, policy->partitions[i].name);
+	error_format(&text, "no partition is named %s", quote(name).text);
+	if (suggestion.difference <= most_difference)
+		error_format(&text, "%s, but there is %s", text.text,
+			     quote(suggestion.nearest).text);
+	return text;
+}
+
 int policy_apply(const struct policy *current, const struct policy *configured,
 		 const struct policy_edit *edit, struct policy **next, struct error *err)
 {
@@ -395,7 +412,7 @@ int policy_apply(const struct policy *current, const struct policy *configured,
 	else if (named)
 		edit_members(&draft, named, edit);
 	else if (edit->verb != EDIT_DELETE)
-		rc = error_set(err, -ENOENT, "no partition is named %s",
-			       quote(edit->partition.name).text);
+		rc = error_set(err, -ENOENT, "%s",
+			       policy_lacks_name(current, edit->partition.name).text);
 	return draft_finish(&draft, rc, next, err);
 }

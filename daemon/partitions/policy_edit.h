@@ -40,6 +40,9 @@ struct policy *policy_merge(const struct policy *current, const struct policy *c
 int policy_apply(const struct policy *current, const struct policy *configured,
 		 const struct policy_edit *edit, struct policy **next, struct error *err);
 
+/* Says that no partition has the name, and offers one whose name is nearly the same. */
+struct error policy_lacks_name(const struct policy *policy, const char *name);
+
 /*
  * Returns whether `policy` still has partitions from a file although the configuration no longer
  * defines any.

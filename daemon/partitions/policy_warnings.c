@@ -43,12 +43,18 @@ static bool has_full_member(const struct partition *partition)
 	return found;
 }
 
+bool partition_lacks_full_member(const struct partition *partition)
+{
+	return partition->pkey != PKEY_DEFAULT && partition->member_count &&
+	       !has_full_member(partition);
+}
+
 void partition_warn(json_t *warnings, const struct policy *policy,
 		    const struct partition *partition)
 {
 	if (partition->pkey == PKEY_DEFAULT || !partition->member_count)
 		return;
-	if (!has_full_member(partition))
+	if (partition_lacks_full_member(partition))
 		json_array_append_new(
 			warnings, json_sprintf("nobody in %s can talk, since all its members are "
 					       "limited ones; add some with =full",

@@ -15,6 +15,8 @@ extern const char policy_kept_warning[];
  * Returns a warning if an open default partition lets tenants reach each other, and otherwise NULL.
  */
 const char *policy_open_warning(const struct policy *policy);
+/* Whether the partition has members, none of which can talk to another. */
+bool partition_lacks_full_member(const struct partition *partition);
 /* Appends a warning for each likely mistake in the partition's definition. */
 void partition_warn(json_t *warnings, const struct policy *policy,
 		    const struct partition *partition);

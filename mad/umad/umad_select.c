@@ -17,7 +17,7 @@ enum { SYSFS_LINK_UP = 5, SYSFS_INIT = 2, SYSFS_ACTIVE = 4 };
 
 struct candidate {
 	struct device_port at;
-	uint64_t guid;
+	uint64_t guid, prefix;
 	bool infiniband, sm_disabled, has_link, is_sm;
 };
 
@@ -35,13 +35,16 @@ static unsigned long read_number(const struct device_port *at, const char *file)
 	return strtoul(text, NULL, 0);
 }
 
-static uint64_t read_guid(const struct device_port *at)
+static void read_gid(struct candidate *port)
 {
 	char text[SYSFS_TEXT_SIZE];
 	uint8_t gid[sizeof(struct in6_addr)];
 
-	sysfs_read(at->device, at->number, "gids/0", text);
-	return inet_pton(AF_INET6, text, gid) == 1 ? get64(gid + 8) : 0;
+	sysfs_read(port->at.device, port->at.number, "gids/0", text);
+	if (inet_pton(AF_INET6, text, gid) != 1)
+		return;
+	port->prefix = get64(gid);
+	port->guid = get64(gid + 8);
 }
 
 static void add_port(struct candidates *all, const char *device, int number)
@@ -53,7 +56,7 @@ static void add_port(struct candidates *all, const char *device, int number)
 	port = &all->list[all->count++];
 	*port = (struct candidate){ .at.number = number };
 	snprintf(port->at.device, sizeof(port->at.device), "%s", device);
-	port->guid = read_guid(&port->at);
+	read_gid(port);
 	/* Old kernels and ibsim have no such file. */
 	port->infiniband = !sysfs_read(device, number, "link_layer", link_layer) ||
 			   !strcmp(link_layer, "InfiniBand");
@@ -278,4 +281,20 @@ struct unmanaged_port *port_list_unmanaged(size_t *count)
 	}
 	free(all.list);
 	return unmanaged;
+}
+
+struct active_port *port_list_active(size_t *count)
+{
+	struct candidates all = list_ports();
+	struct active_port *active = xcalloc(all.count, sizeof(*active));
+
+	*count = 0;
+	for (const struct candidate *port = all.list; port < all.list + all.count; port++)
+		if (!objection(&all, port, true) && find_half(&all, port->guid, false) == port &&
+		    read_number(&port->at, "state") == SYSFS_ACTIVE)
+			active[(*count)++] = (struct active_port){ find_gsi(&all, port), port->guid,
+								   port->prefix,
+								   runs_manager(&all, port->guid) };
+	free(all.list);
+	return active;
 }

@@ -53,3 +53,13 @@ struct unmanaged_port {
  * The caller frees the list.
  */
 struct unmanaged_port *port_list_unmanaged(size_t *count);
+
+/* A port that is Active on some subnet, and is no virtual function. */
+struct active_port {
+	struct device_port at;
+	uint64_t guid, subnet_prefix;
+	bool runs_manager;
+};
+
+/* As port_list_unmanaged(), for the Active ports. */
+struct active_port *port_list_active(size_t *count);

@@ -104,14 +104,10 @@ static int check_fit(const struct query *query, uint32_t endpoint,
 		return error_set(why, SA_INVALID_REQUEST, "it asks for %s, but %s %s",
 				 pattern_phrase(&pattern, field).text, holder,
 				 field_phrase(&mcmember_layout, record, field).text);
-	if (link.mtu < params->mtu)
-		return error_set(why, SA_INVALID_REQUEST, "its link has MTU %u, but %s MTU %u",
-				 link.mtu, holder, params->mtu);
-	if (link.rate_mbps < params->rate_mbps)
-		return error_set(why, SA_INVALID_REQUEST, "its link runs at %s, but %s rate %s",
-				 rate_phrase(link.rate_mbps).text, holder,
-				 rate_phrase(params->rate_mbps).text);
-	return SA_OK;
+	return link_fits_group(link, (struct capacity){ params->mtu, params->rate_mbps }, holder,
+			       why)
+		       ? SA_OK
+		       : SA_INVALID_REQUEST;
 }
 
 static int check_usage(const struct multicast *multicast, uint64_t port_guid, bool shared,
@@ -245,6 +241,44 @@ static bool belongs_in(const struct query *query, uint16_t pkey)
 	       partition_has_endpoint(query->view, pkey, query->requester);
 }
 
+/* The request's own fault would mislead if the partition has no broadcast group at all. */
+static void blame_partition(const struct query *query, struct join_cause *cause, struct error *why)
+{
+	const struct partition *partition = policy_find(query->policy, ipoib_pkey_of(cause->mgid));
+
+	if (!partition || partition->ipoib)
+		return;
+	error_format(why, "partition %s has no IPoIB", partition->name);
+	cause->advice =
+		partition->origin == ORIGIN_RUN_TIME && partition->pkey != PKEY_DEFAULT
+			? "Delete the partition and create it again with `--ipoib`, or take "
+			  "down the hosts' IPoIB interfaces in it."
+			: "Add `ipoib` to the partition's definition and run `weftctl "
+			  "reload`, or take down the hosts' IPoIB interfaces in it.";
+}
+
+/* The joiner has no GUID if the request was malformed. */
+static void note_refusal(struct multicast *multicast, const struct query *query,
+			 const struct joiner *joiner, const uint8_t *mgid, struct error *why)
+{
+	const struct group_member *member = &joiner->member;
+	const struct group *group = groups_find(query->groups, mgid);
+	bool cut_off = member->guid && !member->by_proxy && mgid_is_broadcast(mgid) &&
+		       belongs_in(query, ipoib_pkey_of(mgid)) &&
+		       !(group && group_find_member(group, member->guid));
+	bool would_create = member->join_state & JOIN_SUSTAINS && new_group_is_described(query);
+	struct join_cause cause = { .reason = why->text };
+
+	if (member->guid && !group && !would_create && !mgid_is_broadcast(mgid)) {
+		refusals_count_routine(&multicast->refusals, query, mgid);
+		return;
+	}
+	memcpy(cause.mgid, mgid, GID_SIZE);
+	if (cut_off && !group)
+		blame_partition(query, &cause, why);
+	refusals_add(&multicast->refusals, query, &cause, cut_off);
+}
+
 int multicast_join(struct multicast *multicast, struct query *query)
 {
 	const uint8_t *mgid = query->pattern.record + sa_field_at(&mcmember_layout, MCMEMBER_MGID);
@@ -254,16 +288,10 @@ int multicast_join(struct multicast *multicast, struct query *query)
 
 	if (status == SA_OK)
 		status = join(multicast, query, &joiner, &why);
-	if (status == SA_OK) {
+	if (status == SA_OK)
 		refusals_note_join(&multicast->refusals, joiner.member.port_guid, mgid);
-	} else if (status != SA_SILENCE) {
-		const struct group *group = groups_find(query->groups, mgid);
-		bool cut_off = joiner.member.guid && !joiner.member.by_proxy &&
-			       mgid_is_broadcast(mgid) && belongs_in(query, ipoib_pkey_of(mgid)) &&
-			       !(group && group_find_member(group, joiner.member.guid));
-
-		refusals_add(&multicast->refusals, query, mgid, why.text, cut_off);
-	}
+	else if (status != SA_SILENCE)
+		note_refusal(multicast, query, &joiner, mgid, &why);
 	return status;
 }
 

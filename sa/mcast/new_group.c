@@ -116,6 +116,11 @@ static int check_mgid(const struct query *query, const uint8_t *mgid, struct err
 	return SA_OK;
 }
 
+bool new_group_is_described(const struct query *query)
+{
+	return !(CREATE_COMPONENTS & ~query->pattern.mask);
+}
+
 int new_group_params(const struct query *query, uint32_t port, struct common_capacity *common,
 		     const uint8_t mgid[GID_SIZE], struct group_params *params, struct error *why)
 {

@@ -20,6 +20,9 @@ struct common_capacity {
  */
 void new_group_mgid(const struct query *query, uint64_t guid, uint8_t mgid[GID_SIZE]);
 
+/* Whether the request has all the components that are needed to create a group. */
+bool new_group_is_described(const struct query *query);
+
 /*
  * Chooses the parameters for a first member behind `port`. Returns SA_OK with those that come
  * nearest to the request, which the caller must still match against the request. Otherwise returns

@@ -54,7 +54,8 @@ class Explain(unittest.TestCase):
         hostile = self.daemon.ask("links", "leaf1:2")["links"][0]["to"]["guid"]
         self.sim.ask("degrade", "leaf1:2")
         self.assertRegex(self.why(hostile, "join-refused"), r"\A[ -~\n]+\Z")
-        self.assertIn("CRITICAL - 3 problems; join-refused: <script>", self.health(2))
+        self.assertIn("CRITICAL - 3 problems; join-refused: <script>",
+                      wait_for("the refusal", lambda: self.health(2)))
 
         self.daemon.stop()
         self.start()

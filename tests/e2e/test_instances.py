@@ -283,7 +283,7 @@ class Unmanaged(unittest.TestCase):
         self.expect(daemon, "mlx5_2:1 has a link and no subnet manager: nothing has brought")
         self.assertIn("INIT", sim.tool("cat", "/sys/class/infiniband/mlx5_3/ports/1/state",
                                        host="both"))
-        self.assertIn("weftd@PORT", daemon.ctl("status").stdout)
+        self.assertIn("weftd@mlx5_2:1`", daemon.ctl("status").stdout)
         second = Instance(sim, "mlx5_2:1", config=QUICK)
         second.wait_until_up()
         self.expect(daemon)
@@ -292,6 +292,18 @@ class Unmanaged(unittest.TestCase):
         Daemon(sim, host="far").wait_until_up()
         self.expect(daemon)
         self.assertEqual(set(re.findall(r"port (\S+) has a link", daemon.log())), {"mlx5_2:1"})
+
+    def test_two_subnets_with_one_prefix(self):
+        sim = two_subnets(self)
+        daemon = Instance(sim, FIRST, config=QUICK)
+        second = Instance(sim, SECOND, config=QUICK)
+        wait_for("the warning", lambda: "shared-prefix" in daemon.problem_kinds())
+        self.assertEqual(re.findall(r"warning: .* port (\S+) .* same subnet_prefix", daemon.log()),
+                         [SECOND])
+        second.stop()
+        (daemon.dir / f"{SECOND}.yaml").write_text("subnet_prefix: 0xfec0000000000002\n")
+        Instance(sim, SECOND, config=QUICK)
+        wait_for("its end", lambda: "shared-prefix" not in daemon.problem_kinds())
 
     def test_a_multi_plane_adapter_is_named_and_left_alone(self):
         sim = two_subnets(self, "--planes")

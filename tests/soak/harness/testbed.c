@@ -216,6 +216,13 @@ static int check_broadcasts(const struct testbed *testbed, const struct fabric *
 	return rc;
 }
 
+/* The faults degrade links, and nothing restores them. Memberships are drawn at random. */
+static bool is_made_on_purpose(const struct problem *problem)
+{
+	return !strcmp(problem->kind, "degraded-link") || !strcmp(problem->kind, "slow-links") ||
+	       !strcmp(problem->kind, "no-full-member");
+}
+
 int testbed_check(struct testbed *testbed, struct error *err)
 {
 	struct manager *manager = testbed->harness->manager;
@@ -228,11 +235,9 @@ int testbed_check(struct testbed *testbed, struct error *err)
 	if (!status->subnet_up || !status->is_idle)
 		return error_set(err, -EINVAL, "the manager is %s (%s), and %s",
 				 sm_state_name(status->state), status->reason, status->phase);
-	/* The faults degrade links on purpose, and nothing restores them. */
 	for (size_t i = 0; i < problems->count; i++)
 		if (!problem_is_lasting(&problems->list[i]) &&
-		    strcmp(problems->list[i].kind, "degraded-link") != 0 &&
-		    strcmp(problems->list[i].kind, "slow-links") != 0)
+		    !is_made_on_purpose(&problems->list[i]))
 			return error_set(err, -EINVAL, "a problem remains: %s",
 					 problems->list[i].message);
 	return check_model(testbed, model, err)

@@ -48,7 +48,7 @@ const struct counters *manager_counters(const struct manager *manager)
 
 const struct config *manager_config(const struct manager *manager)
 {
-	static const struct config defaults;
+	static const struct config defaults = { .max_rate_code = 63 };
 
 	return &defaults;
 }

@@ -196,6 +196,73 @@ static void test_refusals_are_explained_once(void **state)
 	expect_refusal(0x200, "its link has MTU 1024, but the group has MTU 2048");
 }
 
+static void test_joins_of_groups_without_listener_are_only_counted(void **state)
+{
+	for (unsigned host = 0; host < HOSTS; host++) {
+		ask(host, SET, BROADCAST_MASK, IPV4, 0x16, 1);
+		assert_int_equal(rig_send(), 0x600);
+		ask(host, SET, IPOIB_MASK, IPV4, 2, 4);
+		assert_int_equal(rig_send(), 0x200);
+		assert_null(sa_latest_refusal(rig.sa, HOST_GUID(host)));
+	}
+	assert_int_equal(rig.warnings, 0);
+	assert_int_equal(sa_load(rig.sa).joins_without_group, 2 * HOSTS);
+}
+
+static void set_default_partition(struct policy *policy)
+{
+	sa_set_policy(rig.sa, policy);
+	policy_put(policy);
+	sa_run(rig.sa);
+}
+
+static void test_a_partition_without_ipoib_is_one_problem(void **state)
+{
+	struct partition_member all = { .kind = MEMBER_ALL, .membership = MEMBER_FULL };
+	struct partition partition = { (char[]){ "Default" }, PKEY_DEFAULT, ORIGIN_FILE,
+				       .members = &all, .member_count = 1 };
+	struct error err;
+
+	set_default_partition(policy_create(&partition, 1, &err));
+	for (unsigned host = 0; host < HOSTS; host++)
+		assert_int_equal(join_broadcast(host), 0x600);
+	assert_int_equal(rig.warnings, 1);
+	assert_int_equal(rig.problems.count, 1);
+	assert_int_equal(rig.problems.list->places.count, HOSTS);
+	assert_contains(rig.problems.list->message,
+			"partition Default has no IPoIB: host0:1, host1:1");
+	assert_contains(rig.problems.list->advice, "Add `ipoib`");
+	set_default_partition(rig_default_policy(2048, 8000));
+	for (unsigned host = 0; host < HOSTS; host++)
+		assert_int_equal(join_broadcast(host), 0);
+	assert_int_equal(rig.problems.count, 0);
+}
+
+static void test_a_group_that_links_cannot_carry_is_foreseen(void **state)
+{
+	rig_link(rig.host[3], 4, SPEED_NDR, 4096);
+	rig_publish();
+	set_default_partition(rig_default_policy(2048, 400000));
+	assert_int_equal(rig.problems.count, 1);
+	assert_int_equal(rig.problems.list->severity, SEVERITY_WARNING);
+	assert_contains(rig.problems.list->message, "3 ports cannot join");
+
+	assert_int_equal(join_broadcast(1), 0x200);
+	assert_int_equal(rig.problems.count, 1);
+	assert_int_equal(rig.problems.list->severity, SEVERITY_CRITICAL);
+	assert_int_equal(rig.problems.list->places.count, 3);
+}
+
+static void test_one_cause_is_logged_once_for_all_hosts(void **state)
+{
+	for (unsigned host = 0; host < HOSTS; host++) {
+		ask(host, SET, IPOIB_MASK, IPV4, 1, 1)[RATE] = 0x87;
+		assert_int_equal(rig_send(), 0x200);
+		assert_non_null(sa_latest_refusal(rig.sa, HOST_GUID(host)));
+	}
+	assert_int_equal(rig.warnings, 1);
+}
+
 static void test_a_host_speaks_only_for_itself(void **state)
 {
 	assert_int_equal(join_broadcast(2), 0);
@@ -334,6 +401,10 @@ int main(void)
 		rig_test(test_ibacm_joins_and_looks_up),
 		rig_test(test_an_assigned_mgid_survives_a_retry),
 		rig_test(test_refusals_are_explained_once),
+		rig_test(test_joins_of_groups_without_listener_are_only_counted),
+		rig_test(test_a_partition_without_ipoib_is_one_problem),
+		rig_test(test_a_group_that_links_cannot_carry_is_foreseen),
+		rig_test(test_one_cause_is_logged_once_for_all_hosts),
 		rig_test(test_a_host_speaks_only_for_itself),
 		rig_test(test_link_local_gids_and_limited_keys_are_accepted),
 		rig_test(test_one_host_cannot_use_up_the_mlids),

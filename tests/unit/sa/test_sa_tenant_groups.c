@@ -102,6 +102,15 @@ static void test_a_sender_that_starts_to_listen_changes_the_tree(void **state)
 	assert_true(rig.groups->any_stale);
 }
 
+static unsigned critical_problems(void)
+{
+	unsigned count = 0;
+
+	for (size_t i = 0; i < rig.problems.count; i++)
+		count += rig.problems.list[i].severity == SEVERITY_CRITICAL;
+	return count;
+}
+
 static void test_a_host_without_ipoib_is_a_problem(void **state)
 {
 	rig_link(rig.host[1], 4, SPEED_EDR, 1024);
@@ -111,10 +120,10 @@ static void test_a_host_without_ipoib_is_a_problem(void **state)
 	/* Linux asks so only in the moment in which it loses the key. */
 	assert_int_equal(tenants_join(2, IPV4_OF(RED), BROADCAST_LOW), 0x200);
 	assert_contains(sa_latest_refusal(rig.sa, HOST_GUID(2))->reason, "not in partition 0x8001");
-	assert_int_equal(rig.problems.count, 0);
+	assert_int_equal(critical_problems(), 0);
 	assert_int_equal(tenants_join(1, IPV4_OF(RED), BROADCAST_LOW), 0x200);
 	assert_int_equal(tenants_join(2, IPV4_OF(BLUE), BROADCAST_LOW), 0x200);
-	assert_int_equal(rig.problems.count, 2);
+	assert_int_equal(critical_problems(), 2);
 	assert_string_equal(rig.problems.list[0].kind, "join-refused");
 	assert_contains(rig.problems.list[0].message, "host1:1");
 	assert_contains(rig.problems.list[0].message, "MTU 1024, but the group has MTU 2048");
@@ -122,6 +131,7 @@ static void test_a_host_without_ipoib_is_a_problem(void **state)
 	fabric_disconnect(rig.fabric, rig.host[2]);
 	rig_link(rig.host[1], 4, SPEED_EDR, 4096);
 	rig_publish();
+	sa_run(rig.sa);
 	assert_int_equal(rig.problems.count, 1);
 	assert_int_equal(tenants_join(1, IPV4_OF(RED), BROADCAST_LOW), 0);
 	assert_int_equal(rig.problems.count, 0);
