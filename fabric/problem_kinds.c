@@ -133,6 +133,9 @@ static const struct advice table[] = {
 	WARNING("qos-refused", PORT, "Check the node's firmware."),
 	WARNING("aliases-refused", PORT, "Check the adapter's firmware and its SR-IOV settings."),
 	WARNING("trap-storm", PORT, "Look in weftd's log to see which traps the node sends."),
+	WARNING("hidden-partition", OTHER,
+		"In the master's partitions, make this port a full member of the default partition "
+		"and a limited member of the others."),
 	WARNING("standby-cold", OTHER,
 		"Give both managers the same weft version, keys and `allowed_managers`."),
 	WARNING("ipoib-change-waits", OTHER,

@@ -306,6 +306,11 @@ void sweep_poll_own_port(struct sweep *sweep)
 	sm_port_poll_now(&sweep->sm_port);
 }
 
+const char *sweep_missing_partitions(const struct sweep *sweep)
+{
+	return sweep->sm_port.has_read_keys ? sweep->sm_port.missing_partitions.text : NULL;
+}
+
 struct admin_set_runner *sweep_admin_sets(struct sweep *sweep)
 {
 	return &sweep->admin_sets;

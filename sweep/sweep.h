@@ -76,6 +76,11 @@ struct admin_set_runner *sweep_admin_sets(struct sweep *sweep);
 struct standby_reader *sweep_standby_reader(struct sweep *sweep);
 /* Reads our own port's PortInfo now, to update status.master_lid. */
 void sweep_poll_own_port(struct sweep *sweep);
+/*
+ * On a standby: the names of the policy's partitions that our port is not in, or "" if it is in
+ * all. NULL until the port's P_Key table has been read.
+ */
+const char *sweep_missing_partitions(const struct sweep *sweep);
 /* Sends ClientReregister to every host that supports it. */
 void sweep_request_reregistration(struct sweep *sweep);
 /* The tables as the last full sweep read them, for the caller to own; or NULL, and why. */

@@ -5,6 +5,8 @@
 #include "sa/sync/restore.h"
 #include "util/log.h"
 
+#define HIDDEN_PARTITION "hidden-partition"
+
 void takeover_release(struct takeover *takeover)
 {
 	standby_copy_reset(&takeover->standby_copy);
@@ -90,6 +92,27 @@ void takeover_follow(struct takeover *takeover)
 	takeover_pkeys_follow(&takeover->pkeys);
 }
 
+/*
+ * OpenSM shows a standby nothing of a partition that the standby's port is not in. Returns whether
+ * the copy lacks something for that reason, or may do so.
+ */
+static bool check_partitions(struct takeover *takeover, bool has_master)
+{
+	struct standby_copy *copy = &takeover->standby_copy;
+	const char *missing = sweep_missing_partitions(takeover->sweep);
+	bool is_foreign = has_master && copy->is_current && !copy->is_from_weft;
+
+	if (is_foreign && missing && *missing)
+		problems_raise(
+			copy->problems, HIDDEN_PARTITION, 0,
+			"this standby's port is not in %s, so the master may hide groups and "
+			"services that a takeover would then lose",
+			missing);
+	else if (copy->is_current || !has_master)
+		problems_clear(copy->problems, HIDDEN_PARTITION, 0);
+	return is_foreign && (!missing || *missing);
+}
+
 uint64_t takeover_run(struct takeover *takeover)
 {
 	const struct sweep_status *status = sweep_status(takeover->sweep);
@@ -100,10 +123,11 @@ uint64_t takeover_run(struct takeover *takeover)
 		status->master_lid != fabric_endpoint_of(fabric, fabric->own_port)->found_lid;
 	struct mad_address master =
 		record_sync_address(takeover->sync, has_master ? status->master_lid : 0);
+	bool lacks_partitions = check_partitions(takeover, has_master);
 
 	if (takeover->pkeys.held_us)
 		return takeover_pkeys_run(&takeover->pkeys);
-	takeover->standby_copy.is_unready = !status->fabric_suits_us;
+	takeover->standby_copy.is_unready = !status->fabric_suits_us || lacks_partitions;
 	return standby_copy_run(&takeover->standby_copy, &master,
 				partition_mgr_config(takeover->partition_mgr)->sa_key,
 				partition_mgr_policy(takeover->partition_mgr));

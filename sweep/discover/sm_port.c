@@ -9,6 +9,8 @@
 
 #define POLL_INTERVAL_US MILLISECONDS(500)
 
+enum { PARTITIONS_NAMED = 8 };
+
 static void ask(struct sm_port *sm_port, const struct smp_handler *handler, uint16_t attribute,
 		struct smp_modifier modifier)
 {
@@ -65,29 +67,67 @@ static void on_pkeys(const struct smp_request *request, const struct smp_result 
 		report_default_pkey(sm_port, true);
 }
 
+/* Names the policy's partitions whose P_Keys are not among those read so far. */
+static void list_missing_partitions(const struct sm_port *sm_port, struct error *list)
+{
+	const struct policy *policy = sm_port->survey->policy;
+	size_t count = 0;
+
+	*list->text = '\0';
+	for (size_t i = 0; policy->is_defined && i < policy->count; i++) {
+		const struct partition *partition = &policy->partitions[i];
+		bool is_default = partition->pkey == PKEY_DEFAULT;
+
+		if (bitset_has(sm_port->held_keys, partition->pkey | PKEY_FULL) ||
+		    (!is_default && bitset_has(sm_port->held_keys, partition->pkey)))
+			continue;
+		if (count++ < PARTITIONS_NAMED)
+			error_format(list, "%s%s%s (0x%04x)%s", list->text, count > 1 ? ", " : "",
+				     partition->name, partition->pkey,
+				     is_default ? " as a full member" : "");
+	}
+	if (count > PARTITIONS_NAMED)
+		error_format(list, "%s and %zu more", list->text, count - PARTITIONS_NAMED);
+}
+
 /*
- * Finds the index of the default P_Key in our port's table. A standby does so at every poll, since
- * the master may move that key without notice.
+ * Finds the index of the default P_Key in our port's table, and the partitions that the port is not
+ * in. A standby does so at every poll, since the master may change the table without notice.
  */
-static void on_default_key(const struct smp_request *request, const struct smp_result *result)
+static void on_standby_keys(const struct smp_request *request, const struct smp_result *result)
 {
 	struct sm_port *sm_port = request->owner;
+	uint64_t *held = sm_port->held_keys;
 	uint32_t size = sm_port->survey->codec->pkeys_per_block,
 		 first = request->modifier.block * size;
 
 	if (!result->data || !sm_port->identified)
 		return;
+	if (!first)
+		memset(held, 0, sizeof(sm_port->held_keys));
+
+	bool has_default = bitset_has(held, PKEY_DEFAULT) || bitset_has(held, FULL_DEFAULT_PKEY);
+
 	for (uint32_t i = 0; i < size; i++) {
 		uint16_t key = result->data->pkeys[i];
 
-		if ((key & PKEY_DEFAULT) == PKEY_DEFAULT) {
+		bitset_add(held, key);
+		if (!has_default && (key & PKEY_DEFAULT) == PKEY_DEFAULT) {
 			sm_port->default_key_index = first + i;
-			return;
+			has_default = true;
 		}
 	}
-	if (first + size < sm_port->pkey_capacity)
+
+	struct error missing;
+
+	list_missing_partitions(sm_port, &missing);
+	if (first + size < sm_port->pkey_capacity && (!has_default || *missing.text)) {
 		ask(sm_port, request->handler, UMAD_SM_ATTR_PKEY_TABLE,
 		    MODIFIER(.block = request->modifier.block + 1));
+		return;
+	}
+	sm_port->missing_partitions = missing;
+	sm_port->has_read_keys = true;
 }
 
 static void on_guids(const struct smp_request *request, const struct smp_result *result)
@@ -131,8 +171,8 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 {
 	static const struct smp_handler guids = { .done = on_guids, .queue = QUEUE_BACKGROUND };
 	static const struct smp_handler pkeys = { .done = on_pkeys, .queue = QUEUE_BACKGROUND };
-	static const struct smp_handler default_key = { .done = on_default_key,
-							.queue = QUEUE_BACKGROUND };
+	static const struct smp_handler standby_keys = { .done = on_standby_keys,
+							 .queue = QUEUE_BACKGROUND };
 	struct sm_port *sm_port = request->owner;
 	struct survey *survey = sm_port->survey;
 
@@ -150,7 +190,7 @@ static void on_port_info(const struct smp_request *request, const struct smp_res
 	sm_port->lid = info->lid;
 	sm_port->master_sl = info->sm_sl;
 	if (sm_port->master_lid && !survey->is_master)
-		ask(sm_port, &default_key, UMAD_SM_ATTR_PKEY_TABLE, MODIFIER(.block = 0));
+		ask(sm_port, &standby_keys, UMAD_SM_ATTR_PKEY_TABLE, MODIFIER(.block = 0));
 	if (state != sm_port->state) {
 		sm_port->state = state;
 		ask(sm_port, &guids, UMAD_SM_ATTR_GUID_INFO, MODIFIER(.block = 0));

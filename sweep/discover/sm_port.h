@@ -7,6 +7,7 @@
 #pragma once
 
 #include "sweep/survey.h"
+#include "util/bitset.h"
 
 struct sm_port {
 	struct survey *survey;
@@ -21,6 +22,10 @@ struct sm_port {
 	uint8_t master_sl;
 	uint16_t default_key_index; /* As of the last poll while we were not master. */
 	uint32_t pkey_capacity;
+	/* While we are not master: the P_Keys of this poll, and the result of the last. */
+	uint64_t held_keys[BITSET_WORDS(UINT16_MAX + 1)];
+	struct error missing_partitions;
+	bool has_read_keys;
 };
 
 /* The port starts zeroed but for `survey`. */

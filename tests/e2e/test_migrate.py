@@ -2,6 +2,7 @@
 import fcntl
 import os
 import re
+import signal
 import struct
 import sys
 import unittest
@@ -269,6 +270,25 @@ class StandbyOfOpenSM(Site):
         self.assertRegex(done.stdout, "^Verdict +NOT VERIFIED: .* credit loop of 6 links")
         self.assertEqual(self.sim.ask("stats")["sets"]["total"], 0)
 
+    def test_it_is_not_ready_until_its_port_is_in_every_partition(self):
+        self.serve()
+        own, partitions = f"{self.guid('h00004'):#x}", self.sim.dir / "partitions.conf"
+        partitions.write_text("Default=0x7fff, ipoib: ALL=full; red=0x10: SELF=full;\n")
+        opensm = self.sim.start_opensm("h00000", "-p", "7", "-P", partitions)
+        self.wait_for_joins()
+        daemon = Daemon(self.sim, "-P", str(partitions), host="h00004")
+        wait_for("the warning", lambda: daemon.problem_kinds() == ["hidden-partition"])
+        self.assertEqual(daemon.ctl("health").returncode, 1)
+        partitions.write_text(f"Default=0x7fff, ipoib: ALL=limited, SELF=full; red=0x10: {own};\n")
+        opensm.send_signal(signal.SIGHUP)
+        wait_for("the default partition", lambda: "not in Default (0x7fff) as a full member, so"
+                 in daemon.ctl("status").stdout)
+        self.assertNotIn("ready to take over", daemon.log())
+        partitions.write_text(f"Default=0x7fff, ipoib: ALL=full; red=0x10: {own};\n")
+        opensm.send_signal(signal.SIGHUP)
+        wait_for("the copy", lambda: "ready to take over" in daemon.log())
+        self.assertEqual(daemon.problem_kinds(), [])
+
     def test_path_groups_and_partitions_are_opensms(self):
         daemon = self.stand_by("tree:2,3,2", "-R", "ftree")
         traced = self.tool("ibtracert", self.lid("h00001"), self.lid("h00005"))
@@ -359,8 +379,14 @@ class Guide(Site):
 
     def take_over(self, opensm):
         daemon = self.start_weftd()
-        wait_for("the copy", lambda: "ready to take over" in daemon.log())
-        daemon.wait_for_status(state="standby", problems=[])
+        (problem,) = wait_for("the warning", lambda: daemon.ask("status")["problems"])
+        self.assertEqual(problem["kind"], "hidden-partition")
+        self.assertIn("not in idle (0x0030), blue (0x0020), so", problem["message"])
+        # A group that is made now shows in a later pass of copying, so the first has then ended.
+        for method in (SET, DELETE):
+            self.join(self.red[1], 9, method=method)
+            wait_for("the copy", lambda: (daemon.ctl("groups", "ff15::9").returncode == 0)
+                     == (method == SET))
         self.assertEqual(daemon.ask("status")["smps"]["sets"], 0)
         self.sim.ask("stats", "reset")
         daemon.config.write_text(self.config)
