@@ -17,6 +17,7 @@
 #include "config/quote.h"
 #include "config/text_file.h"
 #include "util/alloc.h"
+#include "util/log.h"
 
 #define DEFINITION_FORM "a definition is NAME=PKEY, FLAGS : MEMBERS ;"
 
@@ -39,6 +40,7 @@ struct definition {
 };
 
 struct parser {
+	const char *path;
 	struct policy_builder builder;
 	struct definition now;
 	struct partition_group defaults;
@@ -267,9 +269,15 @@ static int open_partition(struct parser *parser, struct item head, struct error 
 	struct policy_builder_partition *entry = policy_builder_find(&parser->builder, pkey);
 	const char *earlier = given_name(parser, pkey);
 	bool is_generated = pkey == PKEY_GENERATED && parser->has_generated_pkey;
+	bool is_second_name = entry && (is_generated || (*earlier && *head.name)) &&
+			      strcasecmp(earlier, head.name) != 0;
 
-	if (entry && (is_generated || (*earlier && *head.name)) &&
-	    strcasecmp(earlier, head.name) != 0)
+	/* Any other P_Key under two names may be a typing error that joins two tenants. */
+	if (is_second_name && pkey == PKEY_DEFAULT)
+		log_warning("%s:%zu: %s has the default partition's P_Key, so it adds to %s",
+			    parser->path, parser->now.line, quote(head.name).text,
+			    entry->partition.name);
+	else if (is_second_name)
 		return error_set(err, -EINVAL, "P_Key 0x%04x already belongs to %s, on line %zu%s",
 				 pkey, entry->partition.name, entry->line,
 				 is_generated ? ", which gives none of its own" : "");
@@ -459,7 +467,9 @@ static int read_file(struct parser *parser, const char *path, struct error *err)
 	if (text_file_read_lines(path, read_line, parser, err) < 0)
 		return -EINVAL;
 	if (parser->now.entry)
-		return error_set(err, -EINVAL, "%s:%zu: this definition has no \";\" at its end",
+		return error_set(err, -EINVAL,
+				 "%s:%zu: this definition has no \";\" at its end; add one, unless "
+				 "the file is cut off",
 				 path, parser->now.line);
 	if (!parser->builder.count)
 		return error_set(err, -EINVAL,
@@ -475,7 +485,7 @@ static int read_file(struct parser *parser, const char *path, struct error *err)
 struct policy *partitions_conf_load(const char *path, uint16_t mtu, uint32_t rate_mbps,
 				    struct error *err)
 {
-	struct parser parser = { .defaults = { .mtu = mtu, .rate_mbps = rate_mbps } };
+	struct parser parser = { .path = path, .defaults = { .mtu = mtu, .rate_mbps = rate_mbps } };
 	struct policy *policy = read_file(&parser, path, err) < 0
 					? NULL
 					: policy_builder_to_policy(&parser.builder, err);

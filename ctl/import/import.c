@@ -55,6 +55,7 @@ static void fill(struct draft *draft, const struct invocation *invocation)
 	const char *state_dir = invocation_value(invocation, "state-dir");
 	struct error err;
 
+	draft->has_no_partitions = invocation_has(invocation, "no-partitions");
 	draft->config =
 		config_load(&(struct config_source){ .engines = router_engine_names() }, &err);
 
@@ -95,7 +96,7 @@ static int run_import(const struct invocation *invocation)
 static int check_import(const struct invocation *invocation, struct error *err)
 {
 	for (size_t i = 0; i < invocation->option_count; i++)
-		if (!*invocation->options[i].value)
+		if (invocation->options[i].value && !*invocation->options[i].value)
 			return error_set(err, -EINVAL, "--%s needs a value",
 					 invocation->options[i].name);
 	if (invocation_has(invocation, "cache") && !invocation_has(invocation, "state-dir"))
@@ -112,8 +113,9 @@ const struct command import_command = {
 	.summary = "print a weft.yaml that behaves as OpenSM's file does",
 	.details = "  --cache DIR          add guid2lid and guid2mkey from DIR to weft's state\n"
 		   "  --state-dir DIR      where that state is; the result names it too\n"
+		   "  --no-partitions      OpenSM runs without the partitions file that it names\n"
 		   "What is not carried over is listed on standard error.\n",
-	.options = (const char *const[]){ "cache=", "state-dir=", NULL },
+	.options = (const char *const[]){ "cache=", "state-dir=", "no-partitions", NULL },
 	.min_args = 1,
 	.max_args = 1,
 	.check = check_import,

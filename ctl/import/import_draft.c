@@ -265,9 +265,7 @@ void draft_release(struct draft *draft)
 
 bool draft_partitions_may_have_sl(const struct draft *draft)
 {
-	if (!draft->partitions)
-		return *draft->config->partitions_file;
-	for (size_t i = 0; i < draft->partitions->count; i++)
+	for (size_t i = 0; draft->partitions && i < draft->partitions->count; i++)
 		if (draft->partitions->partitions[i].sl)
 			return true;
 	return false;

@@ -25,9 +25,10 @@ struct draft {
 	int rc; /* The negative errno of the first failure, or 0. */
 	struct error failure;
 
+	bool has_no_partitions; /* The user says that OpenSM runs without a partitions file. */
 	bool has_keys, has_qos, shows_nvidia;
 	const struct engine_alias *engine; /* OpenSM's routing engine; NULL if it names none. */
-	struct policy *partitions; /* NULL if there is no file, or it could not be read. */
+	struct policy *partitions; /* NULL if there is no file. */
 };
 
 #define PRINTF_LIKE(at) __attribute__((format(printf, (at), (at) + 1)))
@@ -76,7 +77,7 @@ bool path_is_missing(const char *path);
 /* Makes a path absolute, from the working directory. The caller frees the result. */
 char *path_absolute(const char *path);
 
-/* Returns whether a partition has an SL other than 0, or the partitions file could not be read. */
+/* Returns whether a partition has an SL other than 0. */
 bool draft_partitions_may_have_sl(const struct draft *draft);
 
 /*

@@ -136,13 +136,12 @@ static void try_partitions(struct draft *draft, const char *path, bool allows_bo
 	if (draft->partitions)
 		note_words_opensm_ignores(draft, path, allows_both);
 	else
-		draft_note(draft, PARTITIONS, "weftd will not start until this is mended: %s",
-			   err.text);
+		draft_refuse(draft, PARTITIONS, "weftd would not start with %s", err.text);
 }
 
 /*
- * The import may run on another host than OpenSM's. So a partitions file that is missing here stays
- * in the result: dropping it would put every host in one partition.
+ * The import may run on another host than OpenSM's. So only the user can say that a partitions file
+ * that is missing here is missing there too: dropping it would put every host in one partition.
  */
 static void import_partitions(struct draft *draft)
 {
@@ -152,15 +151,18 @@ static void import_partitions(struct draft *draft)
 
 	if (!path)
 		return;
-	draft_put(draft, PARTITIONS, "partitions_file", "%s", path);
-	if (path_is_missing(path))
-		draft_note(
-			draft, PARTITIONS,
-			"%s cannot be found, and weftd will not start without it. Copy it there; "
-			"or, if OpenSM has none either, remove partitions_file from the result",
-			path);
-	else
+	if (!path_is_missing(path) && !draft->has_no_partitions) {
+		draft_put(draft, PARTITIONS, "partitions_file", "%s", path);
 		try_partitions(draft, path, allows_both);
+	} else if (!path_is_missing(path)) {
+		draft_refuse(draft, PARTITIONS, "--no-partitions was given, but %s exists", path);
+	} else if (!draft->has_no_partitions) {
+		draft_refuse(
+			draft, PARTITIONS,
+			"%s cannot be found. Copy it there; or, if OpenSM runs without it too, "
+			"give --no-partitions",
+			path);
+	}
 	free(path);
 }
 

@@ -13,12 +13,6 @@
 #include "ctl/import/import_topics.h"
 #include "util/alloc.h"
 
-/*
- * A file that `opensm --create-config` wrote has more settings than this. If such a complete file
- * has none of NVIDIA's settings, the OpenSM is not NVIDIA's.
- */
-enum { SETTINGS_OF_A_WHOLE_FILE = 40 };
-
 struct entry {
 	const struct topic *topic; /* NULL if the setting is unknown. */
 	const char *values; /* The values that need no note. They end at a space. */
@@ -132,17 +126,13 @@ static void note_nvidia(struct draft *draft)
 	 * with an engine.
 	 */
 	draft->shows_nvidia |= plugins && plugins->value && strstr(plugins->value, "armgr");
-	if (!draft->shows_nvidia && draft->conf.count >= SETTINGS_OF_A_WHOLE_FILE)
-		return;
-	draft_note_at(draft, draft->conf.path, 0,
-		      "weft does not provide adaptive routing, SHARP or virtual ports. %s must be "
-		      "turned off before the handover, since tables left in the switches may "
-		      "override weft's%s",
-		      draft->shows_nvidia ? "Adaptive routing"
-					  : "If this OpenSM is NVIDIA's, adaptive routing",
-		      draft->shows_nvidia ? ": choose an engine without it, set ar_mode and "
-					    "shield_mode to 0, and restart OpenSM"
-					  : "");
+	if (draft->shows_nvidia)
+		draft_note_at(
+			draft, draft->conf.path, 0,
+			"weft does not provide adaptive routing, SHARP or virtual ports. "
+			"Adaptive routing must be turned off before the handover, since tables "
+			"left in the switches may override weft's: choose an engine without it, "
+			"set ar_mode and shield_mode to 0, and restart OpenSM");
 }
 
 void import_rest(struct draft *draft)

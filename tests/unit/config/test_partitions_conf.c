@@ -32,6 +32,18 @@ static void a_file_closes_the_default_partition(void **state)
 	config_destroy(config);
 }
 
+static void a_second_name_adds_to_the_default_partition(void **state)
+{
+	struct config *config =
+		load("Default=0x7fff, ipoib : ALL=limited;\nadmin=0x7fff : 0x2=full;");
+
+	assert_int_equal(config->policy->count, 1);
+	assert_string_equal(config->policy->partitions[0].name, "Default");
+	conf_assert_keys(config, 2, "ffff");
+	conf_assert_keys(config, 3, "7fff");
+	config_destroy(config);
+}
+
 static void definitions_merge_and_the_last_word_counts(void **state)
 {
 	struct config *config =
@@ -189,6 +201,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scratch_test(a_file_closes_the_default_partition),
 		scratch_test(definitions_merge_and_the_last_word_counts),
+		scratch_test(a_second_name_adds_to_the_default_partition),
 		scratch_test(groups_are_filled_in),
 		scratch_test(codes_agree_with_the_wire),
 		scratch_test(ways_of_saving_agree),

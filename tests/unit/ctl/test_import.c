@@ -192,7 +192,9 @@ static void no_text_becomes_yaml_or_reaches_the_terminal(void **state)
 		config_destroy(config);
 		free(conf);
 	}
-	import_assert_refused("partition_config_file /a\x1b[2J\n", "no control characters");
+	conf_write("a\x1b[2J", OPEN);
+	import_assert_refused("partition_config_file a\x1b[2J\n", "no control characters");
+	import_assert_refused("partition_config_file /a\x1b[2J\n", "/a\\x1b[2J cannot be found");
 	assert_notes("root_guid_file /a\x1b[2J\n", "/a\\x1b[2J cannot be found");
 }
 
@@ -206,17 +208,21 @@ static void a_partitions_file_is_never_lost(void **state)
 
 	conf_write("o.conf",
 		   "partition_config_file /absent/p.conf\nnode_name_map_name /absent/n\n");
-	assert_int_equal(import_run("o.conf"), 0);
-	assert_contains(import_yaml, "\npartitions_file: /absent/p.conf\n");
+	assert_int_equal(import_run("o.conf"), 1);
+	assert_string_equal(import_yaml, "");
 	assert_contains(import_notes, "o.conf:1: partition_config_file: /absent/p.conf cannot be");
+	assert_contains(import_notes, "give --no-partitions");
+	assert_int_equal(import_run("--no-partitions o.conf"), 0);
+	assert_null(strstr(import_yaml, "partitions_file"));
 	assert_contains(import_notes, "/absent/n: No such file");
 	assert_null(strstr(import_yaml, "node_name_map"));
 
 	conf_write("partitions.conf", "blue=2 : ALL=FULL ;\n");
 	conf_write("o.conf", "");
-	assert_int_equal(import_run("o.conf"), 0);
-	assert_contains(import_yaml, "partitions_file: /");
+	assert_int_equal(import_run("o.conf"), 1);
 	assert_contains(import_notes, "partitions.conf:1: OpenSM takes");
+	assert_int_equal(import_run("--no-partitions etc/o.conf"), 1);
+	assert_contains(import_notes, "/etc/partitions.conf exists");
 }
 
 static void words_that_opensm_ignored_are_noted(void **state)
@@ -355,7 +361,8 @@ static void what_is_lost_is_listed_once(void **state)
 	assert_notes("sm_priority 3\nmaster_sm_priority 14\n", "While OpenSM is master it has 14");
 	assert_notes("sharp_enabled 2\n", "o.conf:1: sharp_enabled: not honoured");
 	assert_contains(import_notes, NOT_PROVIDED);
-	assert_notes("lmc 0\n", NOT_PROVIDED);
+	config_destroy(import_load("lmc 0\nrouting_engine updn\n"));
+	assert_null(strstr(import_notes, NOT_PROVIDED));
 	assert_notes("# Nothing.\n", "the file has no settings");
 	conf_write("prefix-routes.conf", "* *\n");
 	assert_notes("prefix_routes_file prefix-routes.conf\n", "no paths to other subnets");
@@ -373,8 +380,6 @@ static void upstream_defaults_give_nothing(void **state)
 	      "partition_config_file partitions.conf\nvl_stall_count 0x07\nlmc_esp0 FALSE\n"
 	      "torus_config /absent/torus-2QoS.conf\ncc_ca_cong_setting_ccti_min 0 0\n",
 	      file);
-	for (int i = 0; i < 20; i++)
-		fprintf(file, "later_file_%d (null)\n", i);
 	fclose(file);
 	assert_int_equal(import_run("o.conf"), 0);
 	assert_string_equal(import_notes, "");
