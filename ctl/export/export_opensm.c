@@ -17,13 +17,10 @@ static const struct {
 	const char *name;
 	const char *link; /* A symbolic link, with the name that ibdmchk reads by default. */
 } files[] = {
-	{ .name = "guid2lid" },
-	{ .name = "guid2mkey" },
-	{ .name = "neighbors" },
-	{ .name = "opensm-sa.dump" },
-	{ "opensm-subnet.lst", "subnet.lst" },
-	{ "opensm.fdbs", "osm.fdbs" },
-	{ "opensm.mcfdbs", "osm.mcfdbs" },
+	{ .name = "guid2lid" },		 { .name = "guid2mkey" },
+	{ .name = "neighbors" },	 { .name = "opensm-sa.dump" },
+	{ .name = "partitions.conf" },	 { "opensm-subnet.lst", "subnet.lst" },
+	{ "opensm.fdbs", "osm.fdbs" },	 { "opensm.mcfdbs", "osm.mcfdbs" },
 	{ .name = "opensm-sl2vl.dump" },
 };
 

@@ -78,7 +78,12 @@ static void list_parts(struct call *call, const struct evidence *evidence,
 {
 	const struct config *config = partition_mgr_config(call->host->partition_mgr);
 	struct opensm_snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
+	struct policy *policy = partition_mgr_policy(call->host->partition_mgr);
 
+	/* A master has looked for another manager's partitions in the ports, and a standby has not.
+	 */
+	if (policy->is_defined || !policy->must_check_ports || evidence->status->state == SM_MASTER)
+		opensm_snapshot_take_policy(snapshot, policy);
 	snapshot->m_key = config->m_key;
 	snapshot->subnet_prefix = config->subnet_prefix;
 	opensm_snapshot_take(snapshot, evidence, groups);

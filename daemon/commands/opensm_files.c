@@ -1,7 +1,9 @@
 #include "daemon/commands/opensm_files.h"
 
+#include <arpa/inet.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "fabric/names.h"
 #include "mad/encoding.h"
@@ -112,6 +114,152 @@ static void write_member(FILE *out, const struct opensm_snapshot *snapshot, size
 		"mcm_port: port_gid=" HEX64 ":" HEX64 " scope_state=0x%02x proxy_join=0x%x\n\n",
 		snapshot->subnet_prefix, member->guid,
 		group->params.scope << 4 | member->join_state, member->by_proxy);
+}
+
+/*
+ * partitions.conf. The partitions and their groups come first, in the order in which they get their
+ * MLIDs. The members follow in the reverse order, since OpenSM gives a port's index 0 to its last
+ * partition with indx0, and weft to its first. OpenSM misreads a ";" that is alone on its line.
+ */
+
+static size_t count_one(const struct opensm_snapshot *snapshot)
+{
+	return 1;
+}
+
+static void write_partitions_head(FILE *out, const struct opensm_snapshot *snapshot, size_t index)
+{
+	if (snapshot->policy)
+		fputs("# The partitions that weft enforces. OpenSM obeys sl= only with qos TRUE, "
+		      "and\n"
+		      "# \"both\" only with allow_both_pkeys TRUE.\n\n",
+		      out);
+	else
+		fputs("# This standby does not know the master's partitions. Use the master's "
+		      "file:\n"
+		      "# this one keeps all hosts apart.\n",
+		      out);
+}
+
+static size_t count_partitions(const struct opensm_snapshot *snapshot)
+{
+	return snapshot->policy ? snapshot->policy->count : 0;
+}
+
+static void write_group_flags(FILE *out, const struct partition_group *group)
+{
+	fprintf(out, ", mtu=%u, rate=%u, Q_Key=0x%x, FlowLabel=%u", mtu_to_code(group->mtu),
+		rate_to_code(group->rate_mbps), group->qkey, group->flow_label);
+	/* OpenSM warns of a TClass of 0, which is its default. */
+	if (group->traffic_class)
+		fprintf(out, ", TClass=%u", group->traffic_class);
+}
+
+/* Each definition sets the partition's SL anew, and the first also gives it to the broadcast group.
+ */
+static void write_partition_name(FILE *out, const struct partition *partition, unsigned sl)
+{
+	fprintf(out, "%s=0x%04x", partition->name, partition->pkey);
+	if (sl || (partition->ipoib && partition->groups[0].sl))
+		fprintf(out, ", sl=%u", sl);
+}
+
+static void write_partition(FILE *out, const struct opensm_snapshot *snapshot, size_t index)
+{
+	const struct partition *partition = &snapshot->policy->partitions[index];
+
+	write_partition_name(out, partition,
+			     partition->ipoib ? partition->groups[0].sl : partition->sl);
+	if (partition->ipoib) {
+		fputs(", ipoib", out);
+		write_group_flags(out, &partition->groups[0]);
+	}
+	fputs(" :\n", out);
+	for (size_t i = partition->ipoib; i < partition->group_count; i++) {
+		const struct partition_group *group = &partition->groups[i];
+		char mgid[INET6_ADDRSTRLEN];
+
+		fprintf(out, "\tmgid=%s, scope=%u, sl=%u",
+			inet_ntop(AF_INET6, group->mgid, mgid, sizeof(mgid)), group->scope,
+			group->sl);
+		write_group_flags(out, group);
+		fputc('\n', out);
+	}
+	fputs("\tNONE ;\n", out);
+}
+
+static size_t count_member_runs(const struct opensm_snapshot *snapshot)
+{
+	return snapshot->run_count;
+}
+
+/* OpenSM knows only port GUIDs, so a node's GUID is replaced by those of its ports. */
+static void write_partition_member(FILE *out, const struct fabric *fabric,
+				   const struct partition_member *member)
+{
+	static const char *const keywords[] = {
+		[MEMBER_ALL] = "ALL",
+		[MEMBER_ALL_ADAPTERS] = "ALL_CAS",
+		[MEMBER_ALL_SWITCHES] = "ALL_SWITCHES",
+		[MEMBER_ALL_ROUTERS] = "ALL_ROUTERS",
+		[MEMBER_SELF] = "SELF",
+	};
+	static const char *const levels[] = {
+		[MEMBER_LIMITED] = "limited", [MEMBER_FULL] = "full", [MEMBER_BOTH] = "both"
+	};
+	const char *level = levels[member->membership];
+
+	if (member->kind != MEMBER_GUID) {
+		fprintf(out, "\n\t%s=%s", keywords[member->kind], level);
+		return;
+	}
+
+	uint32_t index = fabric_node_by_guid(fabric, member->guid);
+
+	if (index == NO_INDEX || fabric_port_by_guid(fabric, member->guid) != NO_INDEX)
+		fprintf(out, "\n\t" HEX64 "=%s", member->guid, level);
+	for (unsigned n = 0; index != NO_INDEX && n <= fabric->nodes[index].port_count; n++) {
+		uint64_t guid = fabric_guid_of(fabric, fabric_port_at(fabric, index, n));
+
+		if (guid && guid != member->guid)
+			fprintf(out, "\n\t" HEX64 "=%s", guid, level);
+	}
+}
+
+static void write_member_run(FILE *out, const struct opensm_snapshot *snapshot, size_t index)
+{
+	const struct member_run *run = &snapshot->runs[index];
+	const struct partition *partition = run->partition;
+
+	fputc('\n', out);
+	write_partition_name(out, partition, partition->sl);
+	fputs(partition->index0 ? ", indx0 :" : " :", out);
+	for (size_t i = run->first;
+	     i < MIN(run->first + MEMBER_RUN_LENGTH, partition->member_count); i++) {
+		struct partition_member member = partition->members[i];
+
+		/* For "both", OpenSM would put the limited key at index 0. The full one allows
+		 * more. */
+		if (partition->index0 && member.membership == MEMBER_BOTH)
+			member.membership = MEMBER_FULL;
+		write_partition_member(out, snapshot->view->fabric, &member);
+	}
+	fputs(" ;\n", out);
+}
+
+/* weft keeps its own port a full member of the default partition, whatever the members say. */
+static void write_own_membership(FILE *out, const struct opensm_snapshot *snapshot, size_t index)
+{
+	if (!snapshot->policy) {
+		fputs("Default=0x7fff : ALL=limited, SELF=full ;\n", out);
+		return;
+	}
+
+	const struct partition *partition = snapshot->policy->partitions;
+
+	fputc('\n', out);
+	write_partition_name(out, partition, partition->sl);
+	fprintf(out, "%s : SELF=full ;\n", partition->index0 ? ", indx0" : "");
 }
 
 /* The dumps that ibdmchk reads */
@@ -241,6 +389,10 @@ const struct opensm_section opensm_sections[] = {
 	/* A multicast member may be an alias GUID, so the aliases must come first. */
 	{ "opensm-sa.dump", count_aliases, write_aliases, .batch = 64 },
 	{ "opensm-sa.dump", count_members, write_member, .batch = 128 },
+	{ "partitions.conf", count_one, write_partitions_head, .batch = 1 },
+	{ "partitions.conf", count_partitions, write_partition, .batch = 4 },
+	{ "partitions.conf", count_member_runs, write_member_run, .batch = 2 },
+	{ "partitions.conf", count_one, write_own_membership, .batch = 1 },
 	{ "opensm-subnet.lst", count_ports, write_link, .batch = 64 },
 	{ "opensm.fdbs", count_switches, write_lft_heading, .batch = 1, .heads_lft = true },
 	{ "opensm.mcfdbs", count_branches, write_branch, .batch = 1024 },

@@ -117,8 +117,27 @@ void opensm_snapshot_take(struct opensm_snapshot *snapshot, const struct evidenc
 	take_groups(&builder, groups);
 }
 
+void opensm_snapshot_take_policy(struct opensm_snapshot *snapshot, struct policy *policy)
+{
+	size_t capacity = 0;
+
+	snapshot->policy = policy_get(policy);
+	for (size_t i = policy->count; i--;) {
+		const struct partition *partition = &policy->partitions[i];
+
+		for (size_t first = 0; first < partition->member_count;
+		     first += MEMBER_RUN_LENGTH) {
+			GROW(snapshot->runs, capacity, snapshot->run_count + 1);
+			snapshot->runs[snapshot->run_count++] =
+				(struct member_run){ partition, first };
+		}
+	}
+}
+
 void opensm_snapshot_release(struct opensm_snapshot *snapshot)
 {
+	policy_put(snapshot->policy);
+	free(snapshot->runs);
 	free(snapshot->leases);
 	free(snapshot->branches);
 	free(snapshot->aliases);

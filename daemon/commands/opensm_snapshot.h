@@ -1,6 +1,7 @@
 /* A copy, taken at one moment, of everything that the files for OpenSM show of the subnet. */
 #pragma once
 
+#include "config/policy.h"
 #include "daemon/manager/evidence.h"
 #include "fabric/groups.h"
 
@@ -30,6 +31,14 @@ struct alias_block {
 	uint32_t port, number;
 };
 
+enum { MEMBER_RUN_LENGTH = 256 };
+
+/* Up to MEMBER_RUN_LENGTH members of a partition, from index `first` on. */
+struct member_run {
+	const struct partition *partition;
+	size_t first;
+};
+
 struct opensm_snapshot {
 	const struct view *view; /* Borrowed. It has a plan. */
 	uint64_t m_key, subnet_prefix;
@@ -39,7 +48,9 @@ struct opensm_snapshot {
 	/* The first group of every MLID comes before any group that shares an MLID. */
 	struct snapshot_group *groups;
 	struct snapshot_member *members; /* In the order of their groups. */
-	size_t lease_count, branch_count, alias_count, member_count;
+	struct policy *policy; /* A reference; NULL if the subnet's partitions are not known. */
+	struct member_run *runs; /* The policy's last partition comes first. */
+	size_t lease_count, branch_count, alias_count, member_count, run_count;
 };
 
 /*
@@ -48,4 +59,6 @@ struct opensm_snapshot {
  */
 void opensm_snapshot_take(struct opensm_snapshot *snapshot, const struct evidence *evidence,
 			  const struct groups *groups);
+/* Takes a reference to `policy`. */
+void opensm_snapshot_take_policy(struct opensm_snapshot *snapshot, struct policy *policy);
 void opensm_snapshot_release(struct opensm_snapshot *snapshot);

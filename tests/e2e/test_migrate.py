@@ -18,8 +18,8 @@ SA_CALL = Path(__file__).resolve().with_name("sa_call.py")
 # OpenSM hides a partition's groups from a standby outside it. Only groups whose MGID weftd can
 # predict keep their MLIDs, and IPv6 solicited-node groups are not among those.
 BLUE_SOLICITED_NODE = bytes.fromhex("ff12601b8020000000000001ff")
-FILES = ["guid2lid", "guid2mkey", "neighbors", "opensm-sa.dump", "opensm-subnet.lst",
-         "opensm.fdbs", "opensm.mcfdbs", "opensm-sl2vl.dump"]
+FILES = ["guid2lid", "guid2mkey", "neighbors", "opensm-sa.dump", "partitions.conf",
+         "opensm-subnet.lst", "opensm.fdbs", "opensm.mcfdbs", "opensm-sl2vl.dump"]
 LINKS = {"subnet.lst": "opensm-subnet.lst", "osm.fdbs": "opensm.fdbs",
          "osm.mcfdbs": "opensm.mcfdbs"}
 LINK_END = (r"\{ (?:SW|CA|CA-SM) Ports:\w\w SystemGUID:\w{16} NodeGUID:\w{16} PortGUID:(\w{16}) "
@@ -232,6 +232,46 @@ class Export(Site):
         self.export(daemon)
         self.assertEqual(len(self.entries("guid2lid")), len(self.lids()) + 1)
 
+    def partitions_in_force(self):
+        """Returns each port's first P_Key and all its P_Keys, and the groups that h00001 sees."""
+        tables = {guid: re.findall("0x(?!0000)....", self.tool("smpquery", "pkeys", lid))
+                  for guid, lid in self.lids().items()}
+        groups = self.call("h00001", GET_TABLE, MCMEMBER, b"", 0)
+        # The MGID, Q_Key, MTU, TClass, P_Key, rate, SL and FlowLabel.
+        return ({guid: (keys[0], sorted(keys)) for guid, keys in tables.items()},
+                sorted(struct.unpack_from(">16s16xI2xBBHBx3s", groups, at)
+                       for at in range(0, len(groups), 56)))
+
+    @needs("opensm")
+    def test_opensm_enforces_the_same_partitions(self):
+        self.sim = Emulator(self, "tree:2,3,2", "--training", "5ms")
+        self.out = self.sim.dir / "export"
+        one, two, three = (self.guid(f"h0000{i}") for i in (1, 2, 3))
+        # A node's GUID is one less than its port's.
+        (self.sim.dir / "given.conf").write_text(
+            "Default=0x7fff, ipoib : ALL=limited, ALL_SWITCHES=full ;\n"
+            f"red=0x10, ipoib, indx0, mtu=5, rate=7, sl=2 : {one:#x}=full, {two - 1:#x}=limited\n"
+            "mgid=ff15::42, scope=5, Q_Key=0x77, TClass=3, FlowLabel=9, sl=1, mtu=3\n;\n"
+            f"blue=0x20, indx0 : {two:#x}=full, {three:#x}=full ;\n")
+        daemon = Daemon(self.sim, "-P", str(self.sim.dir / "given.conf"), host="h00000")
+        daemon.wait_until_up()
+        daemon.ask("partition", "create", "green", "0x30", "--ipoib", f"{one:#x}=full",
+                   f"{three - 1:#x}=full")
+        wanted = wait_for("the keys", lambda: "0x8030" in (
+            now := self.partitions_in_force())[0][three][1] and now)
+        self.assertEqual((wanted[0][two], len(wanted[1])),
+                         (("0x0010", ["0x0010", "0x7fff", "0x8020"]), 4))
+        self.export(daemon)
+        exported = self.out / "partitions.conf"
+        self.assertEqual(self.sim.run(BUILD / "weftd", "--check", "-P", exported).returncode, 0)
+
+        self.sim = Emulator(self, "tree:2,3,2", "--training", "5ms")
+        self.sim.start_opensm("h00000", "-P", exported, "--qos", "-D", "0x07")
+        log = self.sim.dir / "opensm.log"
+        wait_for("OpenSM", lambda: "SUBNET UP" in log.read_text())
+        self.assertNotIn("PARSE", log.read_text())
+        self.assertEqual(self.partitions_in_force(), wanted)
+
     @needs("ibdmchk")
     def test_ibdmchk_is_not_misled_by_names(self):
         daemon = self.start()
@@ -302,6 +342,35 @@ class StandbyOfOpenSM(Site):
         self.assertRegex(daemon.ctl("partition", "list").stdout, r"Default .* - +- ")
         self.assertIn("h00000:1", daemon.ctl("drain", "spine0").stderr)
         self.assertEqual(self.sim.ask("stats")["sets"]["total"], 0)
+
+
+@needs("opensm")
+class OpenSMsFiles(Site):
+    def test_captures_and_tables(self):
+        self.sim = Emulator(self, "tree3:2,2,2,2,2", "--scramble", "--training", "5ms")
+        opensm = self.sim.start_opensm("h00000", "--once", "-R", "ftree", "-D", "0x43")
+        self.assertEqual(opensm.wait(DEADLINE_S), 0)
+        for words in ["ibnetdiscover"], ["iblinkinfo"], ["iblinkinfo", "-l"]:
+            (self.sim.dir / "".join(words)).write_text(self.tool(*words))
+        dump = self.sim.dir / "opensm-lfts.dump"
+        daemon = Daemon(self.sim, host="h00000", config=f"routing: file\nrouting_file: {dump}\n")
+        routing = daemon.wait_until_up(problems=[])["routing"]
+        self.assertEqual(routing["engine"], "file")
+        self.assertRegex(routing["reason"], r"with \d+ missing entries added")
+        self.sim.ask("audit", "h00000")
+        tables = re.findall(r"switch Lid (\d+) .*\n((?:0x.*\n)+)", dump.read_text())
+        self.assertEqual(len(tables), 12)
+        for lid, given in tables:
+            entry = r"(?m)^0x\w{4} \d{3}"
+            self.assertLessEqual(set(re.findall(entry, given)),
+                                 set(re.findall(entry, self.tool("ibroute", "-n", lid))))
+
+        self.out = self.sim.dir / "export"
+        self.export(daemon)
+        for name in ("ibnetdiscover", "iblinkinfo", "iblinkinfo-l", "opensm-subnet.lst",
+                     "export/opensm-subnet.lst"):
+            answer = daemon.ask("diff", str(self.sim.dir / name))
+            self.assertEqual((answer["unchanged"], answer["differences"]), (24, []))
 
 
 @needs("opensm")
@@ -400,7 +469,8 @@ class Guide(Site):
         self.out = self.cache
         self.export(daemon)
         with self.conf.open("a") as conf:
-            conf.write(f"honor_guid2lid_file TRUE\nsa_db_file {self.cache}/opensm-sa.dump\n")
+            conf.write(f"honor_guid2lid_file TRUE\nsa_db_file {self.cache}/opensm-sa.dump\n"
+                       f"partition_config_file {self.cache}/partitions.conf\n")
         self.start_opensm()
         wait_for("OpenSM", lambda: any(manager["state"] == "standby"
                                        for manager in daemon.ask("status")["standbys"]))
