@@ -6,7 +6,10 @@
 #include <string.h>
 
 #include "ctl/table.h"
+#include "fabric/names.h"
+#include "fabric/topology/cabling.h"
 #include "fabric/topology/topology.h"
+#include "routing/graph.h"
 
 static char *join_nodes(const json_t *answer)
 {
@@ -63,18 +66,55 @@ static void annotate(struct fabric *fabric, const json_t *item)
 			json_integer_value(json_object_get(item, "capabilities"));
 }
 
-struct fabric *capture_load(const struct invocation *invocation, const char *path, json_t **error)
+/* Returns the port at one end of a lost cable, having added its node if need be; or NO_INDEX. */
+static uint32_t restore_end(struct fabric *fabric, const json_t *end)
+{
+	uint64_t guid = strtoull(field_text(end, "guid"), NULL, 16);
+	json_int_t type = field_integer(end, "type"), port_count = field_integer(end, "ports");
+	json_int_t number = field_integer(end, "port");
+	uint32_t node = fabric_node_by_guid(fabric, guid);
+
+	if (node == NO_INDEX && !fabric->device_caps && type >= NODE_ADAPTER &&
+	    type <= NODE_ROUTER && port_count > 0 && port_count <= NODE_MAX_PORTS) {
+		node = cabling_add_node(fabric, guid, type, port_count);
+		annotate(fabric, end);
+	}
+	if (node == NO_INDEX || number < 1 || number > fabric->nodes[node].port_count)
+		return NO_INDEX;
+
+	uint32_t port = fabric_port_at(fabric, node, number);
+
+	return fabric->ports[port].peer == NO_INDEX ? port : NO_INDEX;
+}
+
+static void restore_lost(struct fabric *fabric, const json_t *records, FILE *errors)
+{
+	uint32_t count = 0, first = NO_INDEX;
+
+	for (size_t i = 0; i < json_array_size(records); i++) {
+		const json_t *ends = json_object_get(json_array_get(records, i), "lost");
+		uint32_t a = ends ? restore_end(fabric, json_array_get(ends, 0)) : NO_INDEX;
+		uint32_t b = ends ? restore_end(fabric, json_array_get(ends, 1)) : NO_INDEX;
+
+		if (a == NO_INDEX || b == NO_INDEX)
+			continue;
+		cabling_connect(fabric, a, b, 4, SPEED_SDR);
+
+		uint32_t end = fabric_is_switch_port(fabric, a) ? b : a;
+
+		if (graph_is_host(fabric, end) && !count++)
+			first = end;
+	}
+	if (count)
+		fprintf(errors,
+			"weftctl: adapter ports that are down, and are taken to be where they "
+			"were last seen: %u, such as %s\n",
+			count, port_label(fabric, first).text);
+}
+
+static struct fabric *load_live(const struct invocation *invocation, bool with_lost, json_t **error)
 {
 	struct error err;
-
-	if (path) {
-		struct fabric *fabric = topology_read(path, &err);
-
-		if (!fabric)
-			*error = error_from_errno(-errno, &err);
-		return fabric;
-	}
-
 	json_t *answer = ask(invocation, error);
 
 	if (!answer)
@@ -92,8 +132,29 @@ struct fabric *capture_load(const struct invocation *invocation, const char *pat
 		*error = error_json(ERROR_FAILED, err.text);
 	for (size_t i = 0; fabric && i < json_array_size(nodes); i++)
 		annotate(fabric, json_array_get(nodes, i));
+	if (fabric && with_lost)
+		restore_lost(fabric, nodes, invocation->errors);
 	fclose(file);
 	free(text);
 	json_decref(answer);
 	return fabric;
+}
+
+struct fabric *capture_load(const struct invocation *invocation, const char *path, json_t **error)
+{
+	struct error err;
+
+	if (!path)
+		return load_live(invocation, false, error);
+
+	struct fabric *fabric = topology_read(path, &err);
+
+	if (!fabric)
+		*error = error_from_errno(-errno, &err);
+	return fabric;
+}
+
+struct fabric *capture_load_with_lost(const struct invocation *invocation, json_t **error)
+{
+	return load_live(invocation, true, error);
 }

@@ -16,3 +16,8 @@ char *capture_text(const struct invocation *invocation, json_t **error);
  * node's description is the name that the daemon shows for it.
  */
 struct fabric *capture_load(const struct invocation *invocation, const char *path, json_t **error);
+/*
+ * The daemon's fabric, with the cables and nodes that it has lost put back where they were. It
+ * warns of the adapter ports among them.
+ */
+struct fabric *capture_load_with_lost(const struct invocation *invocation, json_t **error);

@@ -35,6 +35,7 @@ libweft_a_SOURCES += \
 
 libweft_a_SOURCES += \
 	ctl/export/export.c ctl/export/export.h \
+	ctl/export/export_name_map.c ctl/export/export_name_map.h \
 	ctl/export/export_opensm.c ctl/export/export_opensm.h \
 	ctl/export/export_slurm.c ctl/export/export_slurm.h \
 	ctl/export/host_list.c ctl/export/host_list.h

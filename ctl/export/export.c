@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "ctl/capture.h"
+#include "ctl/export/export_name_map.h"
 #include "ctl/export/export_opensm.h"
 #include "ctl/export/export_slurm.h"
 #include "fabric/names.h"
@@ -16,12 +17,15 @@
 
 struct format {
 	const char *name;
-	/* A format has exactly one of these two. */
-	void (*write_fabric)(FILE *out, const struct fabric *fabric);
-	void (*write_hosts)(FILE *out, const struct fabric *fabric, const struct host_list *list);
+	/* A format has exactly one of these two. Warnings go to `errors`. */
+	void (*write_fabric)(FILE *out, FILE *errors, const struct fabric *fabric);
+	void (*write_hosts)(FILE *out, FILE *errors, const struct fabric *fabric,
+			    const struct host_list *list);
+	/* The file outlasts a fault, so it shows what is down now where it was last seen. */
+	bool includes_lost;
 };
 
-static void write_ibnetdiscover(FILE *out, const struct fabric *fabric)
+static void write_ibnetdiscover(FILE *out, FILE *errors, const struct fabric *fabric)
 {
 	topology_write(fabric, out);
 }
@@ -89,7 +93,7 @@ static uint32_t *find_heights(const struct fabric *fabric)
 }
 
 /* dot draws an edge's first node above its second, so each edge starts at its higher end. */
-static void write_graphviz(FILE *out, const struct fabric *fabric)
+static void write_graphviz(FILE *out, FILE *errors, const struct fabric *fabric)
 {
 	uint32_t *height = find_heights(fabric);
 
@@ -110,7 +114,8 @@ static void write_graphviz(FILE *out, const struct fabric *fabric)
 	free(height);
 }
 
-static void write_host_order(FILE *out, const struct fabric *fabric, const struct host_list *list)
+static void write_host_order(FILE *out, FILE *errors, const struct fabric *fabric,
+			     const struct host_list *list)
 {
 	for (uint32_t i = 0; i < list->count; i++)
 		fprintf(out, "%s\n", list->hosts[i].name);
@@ -119,8 +124,9 @@ static void write_host_order(FILE *out, const struct fabric *fabric, const struc
 static const struct format formats[] = {
 	{ "ibnetdiscover", .write_fabric = write_ibnetdiscover },
 	{ "graphviz", .write_fabric = write_graphviz },
-	{ "slurm", .write_hosts = export_slurm },
+	{ "slurm", .write_hosts = export_slurm, .includes_lost = true },
 	{ "hosts", .write_hosts = write_host_order },
+	{ "node-name-map", .write_fabric = export_name_map, .includes_lost = true },
 };
 
 static const struct format *find_format(const char *name)
@@ -136,7 +142,7 @@ static void write_with_hosts(FILE *out, FILE *errors, const struct format *forma
 {
 	struct host_list list = host_list_create(fabric);
 
-	format->write_hosts(out, fabric, &list);
+	format->write_hosts(out, errors, fabric, &list);
 	if (list.nameless_count)
 		fprintf(errors,
 			"weftctl: adapter ports left out, since they name no host: %u, such as %s. "
@@ -157,7 +163,9 @@ static char *export_text(const struct invocation *invocation, json_t **error)
 	if (!path && format->write_fabric == write_ibnetdiscover)
 		return capture_text(invocation, error);
 
-	struct fabric *fabric = capture_load(invocation, path, error);
+	struct fabric *fabric = !path && format->includes_lost
+					? capture_load_with_lost(invocation, error)
+					: capture_load(invocation, path, error);
 
 	if (!fabric)
 		return NULL;
@@ -168,7 +176,7 @@ static char *export_text(const struct invocation *invocation, json_t **error)
 
 	assert(out);
 	if (format->write_fabric)
-		format->write_fabric(out, fabric);
+		format->write_fabric(out, invocation->errors, fabric);
 	else
 		write_with_hosts(out, invocation->errors, format, fabric);
 	fclose(out);
@@ -221,6 +229,7 @@ const struct command export_command = {
 		"  graphviz       for dot\n"
 		"  slurm          topology.conf\n"
 		"  hosts          host names in the order that suits the routes, for MPI\n"
+		"  node-name-map  a first draft of one, from the nodes' names\n"
 		"  opensm DIR     the files that take OpenSM back, and those that ibdmchk reads\n",
 	.min_args = 1,
 	.max_args = 2,

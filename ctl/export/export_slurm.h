@@ -5,4 +5,5 @@
 
 #include "ctl/export/host_list.h"
 
-void export_slurm(FILE *out, const struct fabric *fabric, const struct host_list *list);
+void export_slurm(FILE *out, FILE *errors, const struct fabric *fabric,
+		  const struct host_list *list);

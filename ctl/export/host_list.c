@@ -1,47 +1,24 @@
 #include "ctl/export/host_list.h"
 
-#include <ctype.h>
 #include <jansson.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabric/names.h"
 #include "routing/destinations.h"
 #include "util/alloc.h"
 
-static bool is_host_name(const char *word)
+/* The name keeps its domain, since that is how the host calls itself. */
+static bool read_host_name(const struct fabric *fabric, uint32_t node, char *name)
 {
-	/*
-	 * "all" and "default" are keywords in Slurm. "localhost" is any host that has not been
-	 * named yet.
-	 */
-	static const char *const reserved[] = { "all", "default", "localhost" };
+	struct label whole = node_name(fabric, node);
+	const char *word = whole.text + strspn(whole.text, " ");
 
-	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
-		if (!strcasecmp(word, reserved[i]))
-			return false;
-	for (const char *at = word; *at; at++)
-		if (!isalnum((unsigned char)*at) && (at == word || !strchr(".-_", *at)))
-			return false;
-	/* A node with a blank description is shown by its GUID. */
-	return *word && strncmp(word, "0x", 2) != 0;
-}
-
-/*
- * rdma-ndd sets an adapter's NodeDescription to "HOST DEVICE". Until it has run, the description is
- * the vendor's default, which names no host.
- */
-static bool read_host_name(const struct node *node, char *name)
-{
-	static const char *const makers[] = { "Mellanox Technologies", "QLogic Infiniband HCA",
-					      "Intel Infiniband HCA" };
-
-	memcpy(name, node->description, NODE_DESCRIPTION_SIZE);
-	name[NODE_DESCRIPTION_SIZE] = '\0';
-	for (size_t i = 0; i < ARRAY_SIZE(makers); i++)
-		if (strcasestr(name, makers[i]))
-			return false;
-	name[strcspn(name, " ")] = '\0';
-	return is_host_name(name);
+	snprintf(name, NODE_DESCRIPTION_SIZE + 1, "%.*s", (int)strcspn(word, " "), word);
+	/* "all" and "default" are keywords in Slurm. */
+	return *node_host_name(fabric, node).text && strcasecmp(name, "all") != 0 &&
+	       strcasecmp(name, "default") != 0;
 }
 
 static void add_host(struct host_list *list, json_t *seen, const struct fabric *fabric,
@@ -52,7 +29,7 @@ static void add_host(struct host_list *list, json_t *seen, const struct fabric *
 
 	if (node->type != NODE_ADAPTER)
 		return;
-	if (!read_host_name(node, host.name)) {
+	if (!read_host_name(fabric, fabric->ports[port].node, host.name)) {
 		if (!list->nameless_count++)
 			list->first_nameless = port;
 	} else if (!json_object_get(seen, host.name)) {

@@ -5,6 +5,7 @@
 #include "daemon/commands/handlers.h"
 #include "daemon/commands/standby_call.h"
 #include "fabric/topology/topology.h"
+#include "util/alloc.h"
 
 /*
  * One node's entry in the file, or the file's header for NO_INDEX. The text has only printable
@@ -29,10 +30,42 @@ static json_t *text_of(const struct fabric *fabric, uint32_t node)
 	return value;
 }
 
+static json_t *lost_end(const struct fabric *known, uint32_t port)
+{
+	const struct node *node = fabric_node_of(known, port);
+
+	return reply_pack("{s:o, s:o, s:i, s:i, s:i}", "name",
+			  reply_name(known, known->ports[port].node), "guid",
+			  reply_hex(node->guid, 16), "type", node->type, "ports", node->port_count,
+			  "port", known->ports[port].number);
+}
+
+/* A record without text, for a cable of the known cabling that has no link now. */
+static json_t *lost_item(const struct fabric *known, const struct fabric *live, uint32_t port)
+{
+	uint32_t peer = known->ports[port].peer;
+
+	if (peer == NO_INDEX || peer < port)
+		return NULL;
+
+	uint32_t node = fabric_node_by_guid(live, fabric_node_of(known, port)->guid);
+	unsigned number = known->ports[port].number;
+
+	if (node != NO_INDEX && number <= live->nodes[node].port_count &&
+	    live->ports[fabric_port_at(live, node, number)].peer != NO_INDEX)
+		return NULL;
+	return reply_pack("{s:[oo]}", "lost", lost_end(known, port), lost_end(known, peer));
+}
+
 /* `reply->subject` is the manager's own node. It swaps places with node 0 to be listed first. */
 static json_t *node_item(const struct reply *reply, uint32_t index)
 {
 	const struct fabric *fabric = reply->view->fabric;
+
+	if (index >= fabric->node_count)
+		return lost_item(*(struct fabric **)reply->copy, fabric,
+				 index - fabric->node_count);
+
 	uint32_t which = !index ? reply->subject : index == reply->subject ? 0 : index;
 	const struct node *node = &fabric->nodes[which];
 	json_int_t capabilities = 0;
@@ -60,10 +93,32 @@ static void list_nodes(struct reply *reply, struct view *view)
 	};
 }
 
+static void release_known(void *copy)
+{
+	fabric_destroy(*(struct fabric **)copy);
+}
+
+/* Makes the list of nodes go on with the lost cables. */
+static void list_lost(struct reply *reply, struct manager *manager)
+{
+	struct fabric *known = fabric_copy(manager_evidence(manager).known_cabling);
+
+	reply->copy = xmemdup(&known, 1, sizeof(struct fabric *));
+	reply->release_copy = release_known;
+	reply->end += known->port_count;
+}
+
 static void list_read_nodes(struct call *call, const struct fabric_reading *reading)
 {
 	list_nodes(&call->reply, reading->cabling);
+	list_lost(&call->reply, call->host->manager);
 	call_warn_of_gap(call, reading);
+}
+
+static void list_own_nodes(struct reply *reply, struct manager *manager)
+{
+	list_nodes(reply, manager_view(manager));
+	list_lost(reply, manager);
 }
 
 void cmd_capture(struct call *call)
@@ -80,5 +135,5 @@ void cmd_capture(struct call *call)
 	else if (!status->sweeps)
 		reply_refuse(&call->reply, ERROR_NOT_READY, "the first sweep has not finished yet");
 	else
-		list_nodes(&call->reply, manager_view(manager));
+		list_own_nodes(&call->reply, manager);
 }

@@ -58,6 +58,18 @@ def end(process: "subprocess.Popen[bytes]") -> None:
     process.communicate()
 
 
+def net(*cables: tuple[str, str]) -> str:
+    """Returns an ibsim net file. Names that start with "sw" or "MF0" are switches."""
+    peers: dict[str, list[tuple[str, int]]] = {}
+    for a, b in cables:
+        at_a, at_b = peers.setdefault(a, []), peers.setdefault(b, [])
+        at_a.append((b, len(at_b) + 1))
+        at_b.append((a, len(at_a)))
+    return "".join(f'{"Switch 8" if name.startswith(("sw", "MF0")) else "Hca 1"} "{name}"\n'
+                   + "".join(f'[{i}] "{peer}"[{port}]\n' for i, (peer, port) in enumerate(ends, 1))
+                   for name, ends in peers.items())
+
+
 class Machine:
     """A scratch directory and an environment, with no fabric."""
 

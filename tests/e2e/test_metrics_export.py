@@ -7,7 +7,7 @@ import subprocess
 import unittest
 
 from emulator import Emulator
-from rig import BUILD, DEADLINE_S, HERE, Daemon, Machine, needs, run_unpacked, wait_for
+from rig import BUILD, DEADLINE_S, HERE, Daemon, Machine, needs, net, run_unpacked, wait_for
 
 HOSTILE = b'<script>"\n{}\\\x1b[31m\xff&#10;'
 RULES = HERE.parent.parent / "contrib/prometheus/weft.rules.yml"
@@ -157,8 +157,64 @@ class OnFabric(unittest.TestCase):
         self.assertEqual([set(below.split(",")) for _, key, below in rows if key == "Switches"],
                          [set(leaves)] * 2)
 
+    def test_slurm_keeps_hosts_in_place_while_they_are_down(self):
+        self.sim = Emulator(self, "tree:3,2,1", "--training", "5ms")
+        for index, name in enumerate(["a HCA-1", "b HCA-1", "c HCA-1", "a HCA-2", "b HCA-2", "d"]):
+            self.sim.ask("describe", f"h{index:05}", name)
+        self.daemon = Daemon(self.sim, host="a HCA-1")
+        self.daemon.wait_until_up()
+        whole = output_of(self.daemon.ctl("export", "slurm"))
+        self.assertRegex(whole, r"leaf0_\w+ Nodes=a,b,c\n.*leaf1_\w+ Nodes=d\n")
+        for name in "b HCA-1", "c HCA-1":
+            self.sim.ask("unlink", name)
+        self.daemon.wait_until_up(hosts=4)
+        done = self.daemon.ctl("export", "slurm")
+        self.assertEqual(done.stdout, whole)
+        self.assertRegex(done.stderr, "are down, .*: 2, such as b HCA-1")
+        self.assertEqual(sorted(self.export("hosts").split()), ["a", "b", "d"])
+
 
 class WithoutFabric(unittest.TestCase):
+    def export(self, form, *cables):
+        self.machine = Machine(self)
+        (self.machine.dir / "net").write_text(net(*cables))
+        done = self.machine.run(BUILD / "weftctl", "export", form, "net")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return done.stdout, done.stderr
+
+    def test_slurm_joins_only_what_is_connected(self):
+        text, warnings = self.export("slurm", ("sw1", "a"), ("sw2", "b"), ("sw1", "sw2"),
+                                     ("MF0;rack-3:MQM8700/U1", "c"))
+        self.assertEqual(re.findall("(?m)^Switch.*", re.sub("_[0-9a-f]{16}", "", text)),
+                         ["SwitchName=sw1 Nodes=a", "SwitchName=sw2 Nodes=b",
+                          "SwitchName=rack_3 Nodes=c", "SwitchName=fabric1 Switches=sw1,sw2"])
+        self.assertIn("2 parts with no cable between them", warnings)
+
+    def test_hosts_without_a_name_are_left_out(self):
+        names = "n1.lab mlx5_0", "localhost.localdomain mlx5_0", "localhost HCA-1", "all HCA-1"
+        text, warnings = self.export("hosts", *(("sw", name) for name in names))
+        self.assertEqual(text, "n1.lab\n")
+        self.assertIn("name no host: 3,", warnings)
+
+    def test_node_name_map(self):
+        names = "n10 mlx5_0", "n9 mlx5_0", "localhost HCA-1", "n2 #1", "twin HCA-1", "twin HCA-1 "
+        text, warnings = self.export("node-name-map",
+                                     *(("MF0;leaf:MQM8700/U1", name) for name in names))
+        self.assertEqual(re.findall(r'(?m)^0x\w{16} "(.*)"$', text),
+                         ["leaf", "n9 mlx5_0", "n10 mlx5_0"])
+        self.assertRegex(text, r'\n#0x\w{16} ""\t# localhost HCA-1, cabled to leaf:3 ')
+        self.assertIn("no name of their own: 4", warnings)
+        (self.machine.dir / "map").write_text(text)
+        (self.machine.dir / "weft.yaml").write_text(
+            f"node_name_map: {self.machine.dir}/map\n"
+            "partitions:\n  - {name: a, pkey: 1, members: ['n[9-10]']}\n")
+        done = self.machine.run(BUILD / "weftd", "--check", "-c", "weft.yaml")
+        self.assertEqual(done.returncode, 0, done.stderr)
+
+    def test_hosts_that_are_cabled_back_to_back_count_in_a_plan(self):
+        done = Machine(self).run(BUILD / "weftctl", "--json", "plan", "pair")
+        self.assertEqual(json.loads(done.stdout)["hosts"], 2)
+
     def test_slurm_gets_a_top_where_there_is_none(self):
         machine = Machine(self)
         (machine.dir / "net").write_text(

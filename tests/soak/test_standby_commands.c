@@ -201,7 +201,8 @@ static void answers_follow_changes_of_which_no_trap_told_the_standby(void **stat
 
 	json_t *capture = ask(standby, "capture");
 
-	assert_int_equal(json_array_size(json_object_get(capture, "records")), 6 + 11);
+	/* The switches, the hosts that are left, and the two lost cables. */
+	assert_int_equal(json_array_size(json_object_get(capture, "records")), 6 + 11 + 2);
 	assert_null(json_object_get(capture, "warnings"));
 	json_decref(capture);
 	assert_same("path h00001 h00007", "hops");
