@@ -117,6 +117,7 @@ json_t *topology_json_node(const struct topology_json *source, uint32_t index)
 			  json_sprintf("0x%016" PRIx64, node->guid), "type", type_of(node, is_host),
 			  "present", node->present, "lids", lids, "links", links);
 
+	json_object_set_new(item, "plain_name", json_string(node_plain_name(fabric, index).text));
 	if (is_shown)
 		return item;
 	json_decref(item);

@@ -7,14 +7,16 @@ import subprocess
 import unittest
 
 from emulator import Emulator
-from rig import BUILD, DEADLINE_S, Daemon, Machine
+from rig import BUILD, DEADLINE_S, Daemon, Machine, net, wait_for
 
 HOSTILE = b'</script><script>"\n{}<!--\x1b[2J\xff'
 HOSTILE_SHOWN = r'</script><script>"\x0a{}<!--\x1b[2J\xff'
 
 # This script is appended to the page. It types and clicks, and puts the results into the title.
 READER = """<script>
-const seen = { problems: $("problems").innerText, bars: $("histogram").children.length };
+const seen = { bars: $("histogram").children.length };
+for (const id of ["problem-count", "problems", "drains", "rates", "legend"])
+  seen[id] = $(id).innerText;
 for (const text of ["LEAF", "<script>", "nothing"]) {
   $("search").value = text;
   $("search").dispatchEvent(new Event("input"));
@@ -24,7 +26,7 @@ for (const text of ["LEAF", "<script>", "nothing"]) {
   seen[`marked by ${text}`] = [...picture.marked].map(node => node.name);
   picture.draw();
 }
-seen.levels = picture.rows.map(row => row.map(node => node.name));
+seen.levels = picture.rows.map(row => row.map(node => node.plain_name));
 seen.scripts = document.scripts.length;
 seen.requests = performance.getEntriesByType("resource").length;
 document.title = JSON.stringify(seen);
@@ -44,26 +46,49 @@ def read_in_browser(page):
 
 class Report(unittest.TestCase):
     def test_live_page(self):
-        sim = Emulator(self, "tree:2,3,2", "--training", "5ms")
+        sim = Emulator(self, "tree:2,4,3", "--training", "5ms")
+        sim.ask("describe", "spine0", "MF0;spine9:MQM8700/U1")
         sim.ask("describe", "h00005", os.fsdecode(HOSTILE))
         daemon = Daemon(sim, host="h00000")
         daemon.wait_until_up()
-        sim.ask("unlink", "leaf0:3")
-        daemon.wait_until_up(links=11)
+        daemon.ask("drain", "leaf0:3", "--reason", "<b>new optics")
+        sim.ask("unlink", "leaf3")
+        wait_for("the loss", lambda: daemon.problem_kinds() == ["lost-switch"])
         done = daemon.ctl("report")
         self.assertEqual((done.returncode, done.stderr), (0, ""))
         (sim.dir / "page.html").write_text(done.stdout)
 
         seen = read_in_browser(sim.dir / "page.html")
-        self.assertEqual(seen["levels"], [["leaf0", "leaf1", "leaf2"], ["spine0", "spine1"]])
-        self.assertRegex(seen["problems"], "down .*leaf0:3")
+        leaves = ["leaf0", "leaf1", "leaf2", "leaf3"]
+        self.assertEqual(seen["levels"][1:], [leaves, ["spine1", "spine2", "spine9"]])
+        self.assertCountEqual(seen["levels"][0],
+                              [HOSTILE_SHOWN if i == 5 else f"h{i:05}" for i in range(8)])
+        self.assertEqual(seen["problem-count"], "1 problem")
+        self.assertRegex(seen["problems"], r"\Alost-switch leaf3\s+critical · since 2")
+        self.assertRegex(seen["drains"], r"(?s)\Adrained .*leaf0:3")
+        self.assertEqual(seen["legend"].split(), ["up", "drained", "critical"])
         self.assertGreater(seen["bars"], 1)
-        self.assertCountEqual(seen["LEAF"], ["leaf0", "leaf1", "leaf2"])
+        self.assertCountEqual(seen["LEAF"], leaves)
         self.assertEqual(seen["<script>"], [HOSTILE_SHOWN])
         self.assertEqual(seen["details of <script>"], HOSTILE_SHOWN)
         self.assertEqual(seen["marked by <script>"], [HOSTILE_SHOWN, "leaf2"])
         self.assertEqual((seen["nothing"], seen["marked by nothing"]), ([], []))
         self.assertEqual((seen["scripts"], seen["requests"]), (3, 0))
+
+    def test_page_of_a_capture(self):
+        """Neither `empty` nor the pod of `far` has a host, but both are leaves."""
+        machine = Machine(self)
+        pods = {"mid0": ["empty", "leaf0"], "mid1": ["leaf1"], "mid2": ["far"]}
+        cables = [(f"sw-{mid}", f"sw-{other}") for mid, leaves in pods.items()
+                  for other in (*leaves, "core")]
+        (machine.dir / "net").write_text(net(*cables, ("sw-leaf0", "a"), ("sw-leaf1", "b"))
+                                         .replace('"b"[1]', '"b"[1] w=1'))
+        machine.run(BUILD / "weftctl", "report", "net", "--output", "page.html")
+        seen = read_in_browser(machine.dir / "page.html")
+        self.assertEqual([" ".join(row).replace("sw-", "") for row in seen["levels"]],
+                         ["a b", "empty leaf0 far leaf1", "mid0 mid2 mid1", "core"])
+        self.assertEqual(seen["problem-count"], "The routes verify")
+        self.assertRegex(seen["rates"], r"4xSDR 8 cables\s+1xSDR 1 cable\s+sw-leaf1:2 – b:1")
 
     def test_routes_of_a_shape(self):
         done = Machine(self).run(BUILD / "weftctl", "--json", "report", "tree:4,3,2")

@@ -1,29 +1,46 @@
 // Gives each drawn node an x and a y from 0 to 1: in rows by level if the fabric is a tree, and
 // otherwise on a ring.
 
-// Levels count up from the leaves. A spine that has a few hosts attached is not taken for a leaf.
-function findLevels(nodes) {
-  const hosts = node => node.hosts.filter(host => host.node.type === "host").length;
-  const usual = median(nodes.map(hosts).filter(Boolean));
-  const isLeaf = node => hosts(node) && (2 * hosts(node) >= usual || hosts(node) >= node.peers.size);
-  const queue = nodes.filter(isLeaf);
-  for (const node of queue) node.level = 0;
+function countLevelsFrom(nodes, leaves) {
+  const queue = [...leaves];
+  for (const node of nodes) node.level = leaves.has(node) ? 0 : undefined;
   for (const node of queue)
     for (const peer of node.peers)
       if (peer.level === undefined) {
         peer.level = node.level + 1;
         queue.push(peer);
       }
-  // A leaf with few or no hosts is first reached from above, as level 2. It is recognised by having
-  // the same neighbours as a known leaf.
-  const parents = node => [...node.peers].map(peer => peer.id).sort().join();
-  const known = new Set(nodes.filter(node => node.level === 0).map(parents));
-  const hasCore = nodes.some(node => node.level === 2 && !known.has(parents(node)));
+}
+
+// Whether most of the switch's neighbours are also neighbours of one leaf.
+function resemblesLeaf(node, leaves) {
+  const shared = new Map();
+  for (const parent of node.peers)
+    for (const leaf of parent.peers)
+      if (leaves.has(leaf)) shared.set(leaf, (shared.get(leaf) ?? 0) + 1);
+  return [...shared].some(([leaf, count]) => 2 * count > Math.max(node.peers.size, leaf.peers.size));
+}
+
+// Levels count up from the leaves. A spine that has a few hosts attached is not taken for a leaf,
+// and a leaf with few hosts or none is.
+function findLevels(nodes) {
+  const hosts = node => node.hosts.filter(host => host.node.type === "host").length;
+  const usual = median(nodes.map(hosts).filter(Boolean));
+  const isFull = node => hosts(node) && (2 * hosts(node) >= usual || hosts(node) >= node.peers.size);
+  const leaves = new Set(nodes.filter(isFull));
+  for (const node of nodes.filter(hosts).sort((a, b) => hosts(b) - hosts(a)))
+    if (hosts(node) * 4 >= node.peers.size && ![...node.peers].some(peer => leaves.has(peer)))
+      leaves.add(node);
+  countLevelsFrom(nodes, leaves);
+  // Counted from the other leaves, one without hosts is at level 2. If its whole pod has no hosts, it
+  // is beyond the core, at the end of a branch.
+  const isBeyondCore = node => node.level >= 4 && node.level % 2 === 0 &&
+    [...node.peers].every(peer => peer.level < node.level);
+  const isEmptyLeaf = node => (node.level === 2 ? resemblesLeaf(node, leaves) : isBeyondCore(node));
+  for (const node of nodes.filter(isEmptyLeaf)) leaves.add(node);
+  countLevelsFrom(nodes, leaves);
   const rows = [];
-  for (const node of nodes) {
-    if (node.level === 2 && known.has(parents(node)) && (hasCore || hosts(node))) node.level = 0;
-    (rows[node.level ??= 0] ??= []).push(node);
-  }
+  for (const node of nodes) (rows[node.level ??= 0] ??= []).push(node);
   return rows.filter(Boolean);
 }
 
@@ -55,22 +72,39 @@ function spread(row, y, groupOf) {
   for (const node of row) Object.assign(node, { x: node.x / at, room: 1 / at });
 }
 
+// Within a pod, the switches are in the order of their names. Those of the same name, such as
+// unmanaged ones, stand above the middle of the switches below them.
 function layOutTree(nodes, rows) {
-  const pods = findPods(nodes, 1);
-  rows[0].sort((a, b) => pods.get(a) - pods.get(b));
+  const pods = findPods(nodes, 1), podOf = node => pods.get(node) ?? 0;
   // A row's height grows with its number of switches, so a few stray switches take little room.
   const heights = rows.map((row, level) => (level ? Math.log2(1 + row.length) : 0));
   const total = heights.reduce((a, b) => a + b);
   let climbed = 0;
   rows.forEach((row, level) => {
     climbed += heights[level];
-    for (const node of level ? row : []) {
+    for (const node of row) {
       const below = [...node.peers].filter(peer => peer.level < node.level);
       node.centre = below.reduce((sum, peer) => sum + peer.x, 0) / (below.length || 1);
     }
-    if (level) row.sort((a, b) => Math.round(1e6 * (a.centre - b.centre)));
-    spread(row, total ? 1 - climbed / total : 0.5, node => pods.get(node));
+    row.sort((a, b) => podOf(a) - podOf(b) || byName(a, b) || a.centre - b.centre);
+    spread(row, total ? 1 - climbed / total : 1, podOf);
   });
+}
+
+// A small tree has room for its hosts, with their names and cables, in a row below the leaves.
+function addHostRow(model, rows) {
+  const MAX_HOSTS = 48;
+  const cells = rows.flat().flatMap(node => node.hosts.map(host => ({ ...host, above: node }))
+    .sort((a, b) => byName(a.node, b.node)));
+  if (!cells.length || cells.length > MAX_HOSTS) return;
+  const above = new Map(cells.map(cell => [cell.node, cell.above])), row = [...above.keys()];
+  for (const node of model.drawn)
+    Object.assign(node, { hosts: [], level: node.level + 1, y: node.y * (1 - 1 / rows.length) });
+  for (const node of row) node.level = 0;
+  spread(row, 1, node => above.get(node));
+  rows.unshift(row);
+  model.drawn = [...model.drawn, ...row];
+  model.bundles.push(...bundle(cells.map(cell => cell.link)));
 }
 
 // Names usually follow racks and groups, so a ring in the order of names keeps most cables short.
@@ -83,8 +117,8 @@ function layOutRing(nodes) {
 }
 
 // Lays the nodes out. Returns the rows from the leaves up, or null if they form a ring.
-function layOut({ drawn, bundles }) {
-  const MAX_LEVELS = 8;
+function layOut(model) {
+  const MAX_LEVELS = 8, { drawn, bundles } = model;
   const rows = findLevels(drawn);
   const across = bundles.filter(({ ends: [a, b] }) => a !== b && a.level === b.level).length;
   if (drawn.length > 2 && (rows.length > MAX_LEVELS || 2 * across > bundles.length)) {
@@ -92,5 +126,6 @@ function layOut({ drawn, bundles }) {
     return null;
   }
   if (rows.length) layOutTree(drawn, rows);
+  addHostRow(model, rows);
   return rows;
 }
