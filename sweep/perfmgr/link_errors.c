@@ -22,17 +22,19 @@ enum {
 
 /*
  * The counters that point to the port's own cable. Discards, relay and remote errors have other
- * causes.
+ * causes. A receive error is one lost packet. A recovery, or a threshold that was exceeded, stops
+ * the link for a moment, and counts as several. A symbol error need not have hit a packet.
  */
 static const struct {
 	enum counter kind;
 	const char *words;
+	unsigned losses;
 } symptoms[] = {
-	{ COUNTER_SYMBOL_ERRORS, "symbol errors" },
-	{ COUNTER_LINK_RECOVERIES, "link recoveries" },
-	{ COUNTER_RECEIVE_ERRORS, "receive errors" },
-	{ COUNTER_LINK_INTEGRITY_ERRORS, "link integrity errors" },
-	{ COUNTER_BUFFER_OVERRUNS, "buffer overruns" },
+	{ COUNTER_SYMBOL_ERRORS, "symbol errors", 0 },
+	{ COUNTER_LINK_RECOVERIES, "link recoveries", 5 },
+	{ COUNTER_RECEIVE_ERRORS, "receive errors", 1 },
+	{ COUNTER_LINK_INTEGRITY_ERRORS, "link integrity errors", 5 },
+	{ COUNTER_BUFFER_OVERRUNS, "buffer overruns", 5 },
 };
 
 struct link_watch {
@@ -43,25 +45,47 @@ struct link_watch {
 	 * none. Kept at the link's port with the lower index.
 	 */
 	uint8_t rounds_left;
+	uint64_t judged_us; /* The time of the last reading that has been judged. */
 };
 
-/* Sound links have a symbol error now and then, and any link has a burst as it goes down. */
-static bool is_erroring(struct link_watch *link_watch, const struct port_readings *port_readings)
+static bool are_many(uint64_t count, uint64_t span_us)
 {
-	uint64_t errors = 0;
+	return count * SECONDS(60) >= ERRORS_A_MINUTE * MAX(span_us, SECONDS(60));
+}
 
-	for (size_t i = 0; i < ARRAY_SIZE(symptoms); i++)
+/*
+ * Judges one end of a link. Sound links have a symbol error now and then, and any link has a burst
+ * as it goes down. Sets `*is_excused` for such a burst.
+ */
+static enum link_finding judge_end(struct link_errors *watches, const struct counter_totals *totals,
+				   uint32_t port, bool *is_excused)
+{
+	struct link_watch *link_watch = &watches->ports[port];
+	const struct port_readings *port_readings = &totals->readings[port];
+	uint64_t read_us = totals->counters.ports[port].read_us, errors = 0, losses = 0;
+
+	if (port_readings->span_us && read_us == link_watch->judged_us)
+		return LINK_CALM;
+	link_watch->judged_us = read_us;
+	for (size_t i = 0; i < ARRAY_SIZE(symptoms); i++) {
 		errors += port_readings->gains[symptoms[i].kind];
+		losses += (uint64_t)port_readings->gains[symptoms[i].kind] * symptoms[i].losses;
+	}
 
-	bool has_losses = errors > port_readings->gains[COUNTER_SYMBOL_ERRORS];
-	bool is_excused = port_readings->gains[COUNTER_LINK_DOWNS] && !link_watch->had_errors;
-	bool are_many =
-		errors * SECONDS(60) >= ERRORS_A_MINUTE * MAX(port_readings->span_us, SECONDS(60));
-	bool persist = has_losses && link_watch->had_losses;
+	bool went_down = port_readings->gains[COUNTER_LINK_DOWNS] && !link_watch->had_errors;
+	bool has_many = are_many(errors, port_readings->span_us);
+	bool persist = losses && link_watch->had_losses;
 
-	link_watch->had_errors = are_many || has_losses;
-	link_watch->had_losses = has_losses;
-	return !is_excused && (are_many || persist);
+	link_watch->had_errors = has_many || losses;
+	link_watch->had_losses = losses;
+	*is_excused |= went_down;
+	if (went_down)
+		return LINK_CALM;
+	if (are_many(losses, port_readings->span_us))
+		return LINK_MANY_LOSSES;
+	if (!has_many && !persist)
+		return LINK_CALM;
+	return losses ? LINK_FEW_LOSSES : LINK_NO_LOSSES;
 }
 
 /*
@@ -97,29 +121,81 @@ static void describe(char *text, size_t size, const struct fabric *fabric, uint3
 	}
 }
 
-static void report(const struct fabric *fabric, const struct counter_totals *totals,
-		   struct problems *problems, uint32_t port, bool in_total)
+struct counts {
+	char text[1200];
+};
+
+static struct counts counts_of(const struct fabric *fabric, const struct counter_totals *totals,
+			       uint32_t port, bool in_total)
 {
 	uint32_t peer = fabric->ports[port].peer;
-	char evidence[1200] = "";
+	struct counts counts = { "" };
 
-	describe(evidence, sizeof(evidence), fabric, port, &totals->readings[port], in_total);
-	describe(evidence, sizeof(evidence), fabric, peer, &totals->readings[peer], in_total);
-	problems_raise(problems, PROBLEM, port, "the link from %s to %s has errors%s",
-		       port_label(fabric, port).text, port_label(fabric, peer).text, evidence);
+	describe(counts.text, sizeof(counts.text), fabric, port, &totals->readings[port], in_total);
+	describe(counts.text, sizeof(counts.text), fabric, peer, &totals->readings[peer], in_total);
+	return counts;
 }
 
-static void raise_problem(struct link_errors *errors, const struct fabric *fabric,
-			  const struct counter_totals *totals, struct problems *problems,
-			  uint32_t port)
+static void report(const struct fabric *fabric, struct problems *problems, uint32_t port,
+		   const char *counts)
+{
+	problems_raise(problems, PROBLEM, port, "the link from %s to %s has errors%s",
+		       port_label(fabric, port).text,
+		       port_label(fabric, fabric->ports[port].peer).text, counts);
+}
+
+static void tell(const struct link_errors *errors, struct link_verdict verdict)
+{
+	if (errors->hear)
+		errors->hear(errors->listener, &verdict);
+}
+
+static uint64_t span_began_us(const struct counter_totals *totals, uint32_t port)
+{
+	return totals->counters.ports[port].read_us - totals->readings[port].span_us;
+}
+
+/* `port` is the link's lower port. Returns whether the link has errors. */
+static bool judge_link(struct link_errors *errors, const struct fabric *fabric,
+		       const struct counter_totals *totals, struct problems *problems,
+		       uint32_t port)
 {
 	struct link_watch *link_watch = &errors->ports[port];
+	uint32_t peer = fabric->ports[port].peer;
+	bool is_excused = false;
+	enum link_finding here = judge_end(errors, totals, port, &is_excused);
+	enum link_finding there = judge_end(errors, totals, peer, &is_excused);
+	enum link_finding finding = MAX(here, there);
 
-	if (!link_watch->rounds_left && errors->listed == MAX_LISTED)
-		return;
+	if (finding == LINK_CALM)
+		return false;
+	/* A switch that has rebooted has not counted that its link went down, but its neighbour
+	 * has. */
+	if (is_excused)
+		finding = LINK_NO_LOSSES;
+	/* Hosts' links must not keep a link that could be isolated out of the list. */
+	if (!link_watch->rounds_left && errors->listed >= MAX_LISTED &&
+	    !(finding >= LINK_FEW_LOSSES && fabric_is_trunk(fabric, port)))
+		return true;
+
+	struct counts counts = counts_of(fabric, totals, port, false);
+
 	errors->listed += !link_watch->rounds_left;
 	link_watch->rounds_left = CALM_ROUNDS;
-	report(fabric, totals, problems, port, false);
+	report(fabric, problems, port, counts.text);
+	tell(errors, (struct link_verdict){ fabric, port, finding,
+					    span_began_us(totals, here >= there ? port : peer),
+					    counts.text });
+	return true;
+}
+
+void link_errors_judge_link(struct link_errors *errors, const struct fabric *fabric,
+			    const struct counter_totals *totals, struct problems *problems,
+			    uint32_t port)
+{
+	GROW(errors->ports, errors->capacity, fabric->port_count);
+	if (fabric->ports[port].peer != NO_INDEX)
+		judge_link(errors, fabric, totals, problems, MIN(port, fabric->ports[port].peer));
 }
 
 void link_errors_judge(struct link_errors *errors, const struct fabric *fabric,
@@ -130,19 +206,21 @@ void link_errors_judge(struct link_errors *errors, const struct fabric *fabric,
 		struct link_watch *link_watch = &errors->ports[port];
 		uint32_t peer = fabric->ports[port].peer;
 		bool holds_link = peer != NO_INDEX && port < peer;
-		bool here = holds_link && is_erroring(link_watch, &totals->readings[port]);
-		bool there =
-			holds_link && is_erroring(&errors->ports[peer], &totals->readings[peer]);
 
 		if (peer == NO_INDEX)
 			link_watch->had_errors = link_watch->had_losses = false;
-		if (here || there) {
-			raise_problem(errors, fabric, totals, problems, port);
-		} else if (link_watch->rounds_left && (!holds_link || !--link_watch->rounds_left)) {
-			link_watch->rounds_left = 0;
+		if ((holds_link && judge_link(errors, fabric, totals, problems, port)) ||
+		    !link_watch->rounds_left)
+			continue;
+		link_watch->rounds_left = holds_link ? link_watch->rounds_left - 1 : 0;
+		if (!link_watch->rounds_left) {
 			errors->listed--;
 			problems_clear(problems, PROBLEM, port);
 		}
+		tell(errors, (struct link_verdict){ fabric, port,
+						    .finding = link_watch->rounds_left
+								       ? LINK_CALM
+								       : LINK_SOUND_AGAIN });
 	}
 }
 
@@ -157,7 +235,8 @@ void link_errors_judge_totals(const struct fabric *fabric, const struct counter_
 			errors += MIN(count_of(&totals->readings[port], symptoms[i].kind, true),
 				      NOTABLE_TOTAL);
 		if (errors >= NOTABLE_TOTAL)
-			report(fabric, totals, problems, MIN(port, peer), true);
+			report(fabric, problems, MIN(port, peer),
+			       counts_of(fabric, totals, MIN(port, peer), true).text);
 	}
 }
 
@@ -166,5 +245,5 @@ void link_errors_release(struct link_errors *errors, struct problems *problems)
 	if (problems && errors->listed)
 		problems_clear_kind(problems, PROBLEM);
 	free(errors->ports);
-	*errors = (struct link_errors){ 0 };
+	*errors = (struct link_errors){ .hear = errors->hear, .listener = errors->listener };
 }

@@ -4,12 +4,13 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
-#include "sweep/perfmgr/link_errors.h"
 #include "sweep/perfmgr/pma_poll.h"
 #include "util/alloc.h"
 #include "util/log.h"
 
 #define TICK_US MILLISECONDS(10)
+/* The time from a trap to the reading that it causes. It also limits how often a link is read. */
+#define INSPECTION_DELAY_US SECONDS(1)
 /* The kernel reports a timeout. This timer covers the case that its report is lost. */
 #define PATIENCE_US MILLISECONDS((RETRIES + 2) * TIMEOUT_MS)
 
@@ -20,6 +21,7 @@ enum {
 	MIN_PER_TICK = 20,
 	MAX_PER_TICK = 200,
 	REQUESTS_PER_PORT = 3, /* The most that a port needs, unless its counters are cleared. */
+	MAX_INSPECTIONS = 64, /* Further links wait for the next round. */
 	MAX_FAILURES = 4, /* An agent that fails so often is asked in every 8th round. */
 };
 
@@ -31,6 +33,14 @@ struct slot {
 
 struct agent {
 	uint8_t failures, rounds_to_skip;
+};
+
+/* A link that is to be read out of turn. */
+struct inspection {
+	uint32_t port;
+	uint64_t due_us;
+	unsigned ends_begun;
+	bool is_repeat;
 };
 
 struct perfmgr {
@@ -51,7 +61,9 @@ struct perfmgr {
 	uint64_t tick_ends_us;
 	unsigned per_tick, allowance;
 	uint32_t last_tid;
-	struct slot slots[SLOTS];
+	struct slot slots[SLOTS + 1]; /* The last one is for the first of `inspections`. */
+	struct inspection inspections[MAX_INSPECTIONS];
+	size_t inspection_count;
 };
 
 struct perfmgr *perfmgr_create(struct sm_io *io, const struct codec *codec,
@@ -80,6 +92,14 @@ void perfmgr_set_interval(struct perfmgr *perfmgr, uint32_t seconds)
 	perfmgr->interval_us = SECONDS(seconds);
 }
 
+void perfmgr_set_listener(struct perfmgr *perfmgr,
+			  void (*hear)(void *listener, const struct link_verdict *verdict),
+			  void *listener)
+{
+	perfmgr->errors.hear = hear;
+	perfmgr->errors.listener = listener;
+}
+
 /* An agent that does not answer holds a slot for long, so it is asked less and less often. */
 static void end_poll(struct perfmgr *perfmgr, const struct fabric *fabric, struct slot *slot)
 {
@@ -87,6 +107,8 @@ static void end_poll(struct perfmgr *perfmgr, const struct fabric *fabric, struc
 
 	slot->poll.step = POLL_OVER;
 	slot->expires_us = 0;
+	if (slot->poll.only_port != NO_INDEX)
+		return;
 	if (slot->poll.has_read) {
 		agent->failures = 0;
 		return;
@@ -104,7 +126,7 @@ void perfmgr_receive(struct perfmgr *perfmgr, const struct view *view,
 {
 	uint32_t tid = perfmgr->codec->tid_of(packet);
 
-	for (struct slot *slot = perfmgr->slots; slot < perfmgr->slots + SLOTS; slot++) {
+	for (struct slot *slot = perfmgr->slots; slot <= perfmgr->slots + SLOTS; slot++) {
 		if (!slot->expires_us || slot->tid != tid)
 			continue;
 		if (!packet->timed_out &&
@@ -138,7 +160,6 @@ static void ask(struct perfmgr *perfmgr, const struct fabric *fabric, struct slo
 	struct mad_packet packet = { slot->poll.address, mad, .timeout_ms = TIMEOUT_MS,
 				     .retries = RETRIES };
 
-	perfmgr->allowance--;
 	slot->tid = ++perfmgr->last_tid;
 	slot->expires_us = now_us + PATIENCE_US;
 	packet.length = pma_poll_request(&slot->poll, fabric, slot->tid, mad);
@@ -213,6 +234,7 @@ static uint64_t tend_slot(struct perfmgr *perfmgr, const struct view *view, stru
 			return NO_DEADLINE;
 		if (!perfmgr->allowance)
 			return perfmgr->tick_ends_us;
+		perfmgr->allowance--;
 		ask(perfmgr, view->fabric, slot, now_us);
 	}
 	return slot->expires_us;
@@ -237,9 +259,85 @@ static uint64_t run_round(struct perfmgr *perfmgr, const struct view *view, uint
 	return MAX(perfmgr->began_us + perfmgr->interval_us, now_us + TICK_US);
 }
 
+/* Readings out of turn */
+
+static void add_inspection(struct perfmgr *perfmgr, uint32_t port, bool is_repeat)
+{
+	for (size_t i = 0; i < perfmgr->inspection_count; i++)
+		if (perfmgr->inspections[i].port == port && !perfmgr->inspections[i].ends_begun)
+			return;
+	if (perfmgr->inspection_count < MAX_INSPECTIONS)
+		perfmgr->inspections[perfmgr->inspection_count++] =
+			(struct inspection){ port,
+					     perfmgr->io->now_us(perfmgr->io) + INSPECTION_DELAY_US,
+					     .is_repeat = is_repeat };
+}
+
+void perfmgr_inspect(struct perfmgr *perfmgr, uint32_t port)
+{
+	if (perfmgr->is_running)
+		add_inspection(perfmgr, port, false);
+}
+
+/* A port's first reading gives no rate, so the link is then read once more. */
+static void end_inspection(struct perfmgr *perfmgr, const struct fabric *fabric)
+{
+	struct inspection ended = *perfmgr->inspections;
+
+	memmove(perfmgr->inspections, perfmgr->inspections + 1,
+		--perfmgr->inspection_count * sizeof(ended));
+	link_errors_judge_link(&perfmgr->errors, fabric, perfmgr->totals, perfmgr->problems,
+			       ended.port);
+	if (!ended.is_repeat && !perfmgr->totals->readings[ended.port].span_us)
+		add_inspection(perfmgr, ended.port, true);
+}
+
+/* Begins to read the next end of the first inspection's link, or ends that inspection. */
+static void advance_inspection(struct perfmgr *perfmgr, const struct view *view, struct slot *slot)
+{
+	const struct fabric *fabric = view->fabric;
+	struct inspection *inspection = perfmgr->inspections;
+	uint32_t peer = fabric->ports[inspection->port].peer;
+
+	if (peer == NO_INDEX || inspection->ends_begun == 2) {
+		end_inspection(perfmgr, fabric);
+		return;
+	}
+	/* The round under way may have a reading of this link that the next would replace. */
+	if (!inspection->ends_begun && perfmgr->is_in_round)
+		link_errors_judge_link(&perfmgr->errors, fabric, perfmgr->totals, perfmgr->problems,
+				       peer);
+
+	uint32_t port = inspection->ends_begun++ ? peer : inspection->port;
+
+	pma_poll_begin(&slot->poll, perfmgr->codec, fabric, fabric_end_port_of(fabric, port));
+	slot->poll.only_port = port;
+}
+
+static uint64_t run_inspections(struct perfmgr *perfmgr, const struct view *view, uint64_t now_us)
+{
+	struct slot *slot = &perfmgr->slots[SLOTS];
+
+	if (slot->expires_us && slot->expires_us <= now_us)
+		end_poll(perfmgr, view->fabric, slot);
+	while (!slot->expires_us && perfmgr->inspection_count) {
+		if (now_us < perfmgr->inspections->due_us)
+			return perfmgr->inspections->due_us;
+		counter_totals_grow(perfmgr->totals, view->fabric->port_count);
+		if (slot->poll.step != POLL_OVER && is_reachable(view, slot->poll.agent)) {
+			ask(perfmgr, view->fabric, slot, now_us);
+		} else {
+			slot->poll.step = POLL_OVER;
+			advance_inspection(perfmgr, view, slot);
+		}
+	}
+	return slot->expires_us ?: NO_DEADLINE;
+}
+
 static void stop_running(struct perfmgr *perfmgr)
 {
 	perfmgr->is_in_round = false;
+	perfmgr->inspection_count = 0;
 	memset(perfmgr->slots, 0, sizeof(perfmgr->slots));
 	for (uint32_t port = 0; port < perfmgr->totals->counters.count; port++)
 		counter_totals_drop_rates(perfmgr->totals, port);
@@ -262,13 +360,19 @@ uint64_t perfmgr_run(struct perfmgr *perfmgr, const struct view *view,
 	perfmgr->is_running = is_running;
 	if (!is_running || status->is_repairing)
 		return NO_DEADLINE;
+
+	uint64_t inspection_us = run_inspections(perfmgr, view, now_us);
+
 	if (!perfmgr->is_in_round && now_us < perfmgr->began_us + perfmgr->interval_us)
-		return perfmgr->began_us + perfmgr->interval_us;
+		return MIN(perfmgr->began_us + perfmgr->interval_us, inspection_us);
 	counter_totals_grow(perfmgr->totals, view->fabric->port_count);
 	GROW(perfmgr->agents, perfmgr->agent_capacity, view->fabric->port_count);
 	if (!perfmgr->is_in_round)
 		begin_round(perfmgr, view->fabric, now_us);
-	return run_round(perfmgr, view, now_us);
+
+	uint64_t round_us = run_round(perfmgr, view, now_us);
+
+	return MIN(round_us, inspection_us);
 }
 
 bool perfmgr_read_once(struct perfmgr *perfmgr, const struct view *view, uint64_t *deadline)

@@ -10,6 +10,7 @@
 #include "fabric/problems.h"
 #include "fabric/view.h"
 #include "mad/codec.h"
+#include "sweep/perfmgr/link_errors.h"
 #include "sweep/status.h"
 
 struct perfmgr;
@@ -21,6 +22,15 @@ struct perfmgr *perfmgr_create(struct sm_io *io, const struct codec *codec,
 void perfmgr_destroy(struct perfmgr *perfmgr);
 /* An interval of 0, which is the initial value, turns it off. */
 void perfmgr_set_interval(struct perfmgr *perfmgr, uint32_t seconds);
+/* The listener gets each verdict on a link with errors. */
+void perfmgr_set_listener(struct perfmgr *perfmgr,
+			  void (*hear)(void *listener, const struct link_verdict *verdict),
+			  void *listener);
+/*
+ * Has both ends of the port's link read soon, out of turn, because a trap has told of errors.
+ * Anybody can send a trap, so only the counters are believed.
+ */
+void perfmgr_inspect(struct perfmgr *perfmgr, uint32_t port);
 /* Takes any packet of the performance management class, however malformed. */
 void perfmgr_receive(struct perfmgr *perfmgr, const struct view *view,
 		     const struct mad_packet *packet);

@@ -1,6 +1,7 @@
 #include "sweep/perfmgr/pma_poll.h"
 
 #include <assert.h>
+#include <sys/param.h>
 
 static_assert((int)PMA_COUNTER_KINDS == (int)COUNTER_KINDS &&
 		      (int)PMA_FIRST_TRAFFIC_COUNTER == (int)COUNTER_TRANSMIT_BYTES &&
@@ -22,6 +23,7 @@ void pma_poll_begin(struct pma_poll *poll, const struct codec *codec, const stru
 		.codec = codec,
 		.step = POLL_ASK_CAPABILITIES,
 		.agent = agent,
+		.only_port = NO_INDEX,
 		.address = { .lid = fabric_lid_of(fabric, agent), .qpn = GSI_QP },
 		.pkey = FULL_DEFAULT_PKEY,
 	};
@@ -97,6 +99,10 @@ static void seek_port(struct pma_poll *poll, const struct fabric *fabric, uint32
 	const struct node *node = fabric_node_of(fabric, poll->agent);
 	uint32_t last = poll->agent + (node->type == NODE_SWITCH ? node->port_count : 0);
 
+	if (poll->only_port != NO_INDEX) {
+		port = MAX(port, poll->only_port);
+		last = poll->only_port;
+	}
 	while (port <= last && fabric->ports[port].peer == NO_INDEX)
 		port++;
 	poll->port = port;

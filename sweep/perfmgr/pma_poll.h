@@ -22,6 +22,7 @@ struct pma_poll {
 	const struct codec *codec;
 	enum pma_poll_step step;
 	uint32_t agent, port; /* The agent's end port, and the port being read. */
+	uint32_t only_port; /* The one port to read, or NO_INDEX for all of the agent's. */
 	struct mad_address address; /* Without the P_Key index, which comes from `pkey`. */
 	uint16_t pkey;
 	uint8_t redirections;
