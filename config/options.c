@@ -104,6 +104,7 @@ const struct option_spec option_specs[] = {
 	{ OPTION(master_timeout_s, "15", NUMBER), .min = 3, .max = 3600 },
 	{ OPTION(sweep_interval_s, "5", NUMBER), .min = 1, .max = 3600 },
 	{ OPTION(counters_interval_s, "60", NUMBER), .max = 3600 },
+	{ OPTION(isolate_bad_links, "true", BOOL) },
 	{ OPTION(smp_timeout_ms, "200", NUMBER), .min = 10, .max = 10000 },
 	{ OPTION(smp_retries, "3", NUMBER), .max = 20 },
 	{ OPTION(max_smps, "32", NUMBER), .min = 1, .max = 64 },

@@ -51,6 +51,7 @@ struct config {
 	uint32_t log_level; /* enum log_level */
 	uint32_t sweep_interval_s; /* The time between light sweeps. */
 	uint32_t counters_interval_s; /* 0 for never. */
+	bool isolate_bad_links;
 	uint32_t smp_timeout_ms, smp_retries, max_smps;
 	uint32_t link_speeds, link_widths; /* The highest speed and width to enable. */
 

@@ -58,6 +58,9 @@
 # Seconds between readings of every port's counters; 0 for never.
 #counters_interval_s: 60
 
+# Drain a cable between switches that loses packets or keeps flapping; false only reports it.
+#isolate_bad_links: true
+
 # How long to wait for the reply to an SMP, how many times to send it again, and how many SMPs may
 # be outstanding in all (1 to 64).
 #smp_timeout_ms: 200

@@ -23,17 +23,17 @@ static bool is_host(const struct fabric *fabric, uint32_t port)
 /* What is cut off, judged by the cabling */
 
 /*
- * Finds the end ports that the SM can reach without the `pulled` ports. Both arrays are indexed by
+ * Finds the end ports that `start` can reach without the `pulled` ports. Both arrays are indexed by
  * port, and a switch is represented by its port 0.
  */
-static bool *reach(const struct fabric *fabric, const bool *pulled)
+static bool *reach(const struct fabric *fabric, const bool *pulled, uint32_t start)
 {
 	bool *reached = xcalloc(fabric->port_count, sizeof(*reached));
 	uint32_t *queue = xcalloc(fabric->port_count, sizeof(*queue));
 	uint32_t count = 0;
 
-	if (!pulled[fabric->own_port])
-		reached[queue[count++] = fabric->own_port] = true;
+	if (!pulled[start])
+		reached[queue[count++] = start] = true;
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t from = queue[i], last = from;
 
@@ -87,29 +87,66 @@ static struct cut_off compare(const struct fabric *fabric, const bool *before, c
 	return lost;
 }
 
-struct cut_off impact_cut_off(const struct fabric *fabric, const struct drains *gone, uint32_t port)
+static void mark(bool *pulled, const struct fabric *fabric, const struct drains *drains, bool value)
+{
+	for (size_t i = 0; drains && i < drains->count; i++) {
+		uint32_t port = drain_port(&drains->list[i], fabric);
+
+		if (port != NO_INDEX)
+			pulled[port] = value;
+	}
+}
+
+static struct cut_off cut_off(const struct fabric *fabric, const struct drains *gone,
+			      const struct drains *going, uint32_t port)
 {
 	bool *pulled = xcalloc(fabric->port_count, sizeof(*pulled));
 
-	for (size_t i = 0; gone && i < gone->count; i++) {
-		uint32_t drained = drain_port(&gone->list[i], fabric);
+	mark(pulled, fabric, gone, true);
+	mark(pulled, fabric, going, false);
+	if (port != NO_INDEX)
+		pulled[port] = false;
 
-		if (drained != NO_INDEX && drained != port)
-			pulled[drained] = true;
-	}
+	bool *before = reach(fabric, pulled, fabric->own_port);
 
-	bool *before = reach(fabric, pulled);
+	mark(pulled, fabric, going, true);
+	if (port != NO_INDEX)
+		pulled[port] = true;
 
-	pulled[port] = true;
-
-	bool *after = reach(fabric, pulled);
+	bool *after = reach(fabric, pulled, fabric->own_port);
 	struct cut_off lost = compare(fabric, before, after);
 
-	lost.takes_own_switch = !after[fabric_end_port_of(fabric, port)];
+	lost.takes_own_switch = port != NO_INDEX && !after[fabric_end_port_of(fabric, port)];
 	free(after);
 	free(before);
 	free(pulled);
 	return lost;
+}
+
+struct cut_off impact_cut_off(const struct fabric *fabric, const struct drains *gone, uint32_t port)
+{
+	return cut_off(fabric, gone, NULL, port);
+}
+
+struct cut_off impact_cut_off_all(const struct fabric *fabric, const struct drains *gone,
+				  const struct drains *going)
+{
+	return cut_off(fabric, gone, going, NO_INDEX);
+}
+
+bool impact_has_other_way(const struct fabric *fabric, const struct drains *gone, uint32_t port)
+{
+	bool *pulled = xcalloc(fabric->port_count, sizeof(*pulled));
+
+	mark(pulled, fabric, gone, true);
+	pulled[port] = true;
+
+	bool *reached = reach(fabric, pulled, fabric_end_port_of(fabric, port));
+	bool has_other = reached[fabric_end_port_of(fabric, fabric->ports[port].last_peer)];
+
+	free(reached);
+	free(pulled);
+	return has_other;
 }
 
 /* What carries traffic, judged by the forwarding tables */

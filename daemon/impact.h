@@ -21,6 +21,14 @@ struct cut_off {
  */
 struct cut_off impact_cut_off(const struct fabric *fabric, const struct drains *gone,
 			      uint32_t port);
+/* The same for several switches and cables that are removed together. */
+struct cut_off impact_cut_off_all(const struct fabric *fabric, const struct drains *gone,
+				  const struct drains *going);
+/*
+ * Returns whether the switches at the two ends of the port's cable, or last cable, are also joined
+ * by links that are neither sidelined nor in `gone`.
+ */
+bool impact_has_other_way(const struct fabric *fabric, const struct drains *gone, uint32_t port);
 /*
  * Returns whether a unicast route or a multicast tree between hosts uses the switch or cable. The
  * view must have a plan.

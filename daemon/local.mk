@@ -40,7 +40,7 @@ libweft_a_SOURCES += \
 	daemon/commands/cmd_partition.c \
 	daemon/commands/cmd_partition_list.c \
 	daemon/commands/cmd_path.c \
-	daemon/commands/cmd_port.c daemon/commands/cmd_port.h \
+	daemon/commands/cmd_port.c \
 	daemon/commands/cmd_record.c \
 	daemon/commands/cmd_reload.c \
 	daemon/commands/cmd_report.c \
@@ -73,6 +73,11 @@ libweft_a_SOURCES += \
 	daemon/http/metrics_server.c daemon/http/metrics_server.h
 
 libweft_a_SOURCES += \
+	daemon/isolation/isolation.c daemon/isolation/isolation.h \
+	daemon/isolation/isolation_limits.c daemon/isolation/isolation_limits.h \
+	daemon/isolation/uplinks.c daemon/isolation/uplinks.h
+
+libweft_a_SOURCES += \
 	daemon/manager/answer_gate.c daemon/manager/answer_gate.h \
 	daemon/manager/counter_persist.c daemon/manager/counter_persist.h \
 	daemon/manager/evidence.c daemon/manager/evidence.h \
@@ -100,6 +105,7 @@ libweft_a_SOURCES += \
 
 libweft_a_SOURCES += \
 	daemon/record/disabled_ports.c daemon/record/disabled_ports.h \
+	daemon/record/drain_note.c daemon/record/drain_note.h \
 	daemon/record/record_drains.c daemon/record/record_drains.h \
 	daemon/record/record_duplicates.c daemon/record/record_duplicates.h \
 	daemon/record/record_keeper.c daemon/record/record_keeper.h \

@@ -53,6 +53,9 @@ static const struct advice table[] = {
 		 "Set `m_key` to the M_Key that the master uses, or last used, then run `weftctl "
 		 "reload`."),
 	CRITICAL("bad-reply", PORT, "Check the node's firmware."),
+	CRITICAL("bad-link-in-use", OTHER,
+		 "Reseat or replace the cable, and mend the other cables of its switches. To take "
+		 "it out regardless of the limits, run `weftctl drain` on either end."),
 	CRITICAL("join-refused", OTHER,
 		 "Fix the host's link or its partition membership, or lower the multicast group's "
 		 "rate or MTU."),
@@ -87,6 +90,12 @@ static const struct advice table[] = {
 	WARNING("standby-locked-out", PORT,
 		"Set the same `m_key` on that manager as on this one, then run `weftctl reload` "
 		"there."),
+	WARNING("isolated-link", OTHER,
+		"Replace the cable, and it returns to service by itself. `weftctl undrain` on "
+		"either "
+		"end returns it at once."),
+	WARNING("much-drained", OTHER,
+		"Finish the maintenance, then run `weftctl undrain` or `weftctl port enable`."),
 	WARNING("flapping-link", PORT,
 		"Reseat or replace the cable, then run `weftctl acknowledge` on either end."),
 	WARNING("link-errors", PORT, "Reseat or replace the cable."),

@@ -17,6 +17,8 @@ static const struct explanation {
 	  { "table-not-written", "keys-not-written", "stuck-port", "lossy-switch", "sl2vl-refused",
 	    "qos-refused", "aliases-refused" } },
 	{ "routing-loop", { "mute-node", "table-not-written" } },
+	{ "isolated-link", { "flapping-link", "link-errors", "degraded-link" } },
+	{ "bad-link-in-use", { "flapping-link", "link-errors", "degraded-link" } },
 	{ "flapping-link", { "link-errors", "degraded-link", "stuck-port", "keys-not-written" } },
 	{ "link-errors", { "degraded-link" } },
 };
@@ -57,13 +59,16 @@ static void fold(struct problem_summary *summary, const struct explanation *expl
 	struct guid_map causes = { 0 };
 
 	for (size_t i = 0; i < summary->count; i++) {
-		const struct problem_place *place = summary->list[i].problem.places.list;
+		const struct problem_places *places = &summary->list[i].problem.places;
 
-		if (summary->list[i].row != row || !place)
-			continue;
-		guid_map_set(&causes, key_of(place->at.guid, place->at.port), i);
-		if (place->peer.guid)
-			guid_map_set(&causes, key_of(place->peer.guid, place->peer.port), i);
+		for (size_t j = 0; summary->list[i].row == row && j < places->count; j++) {
+			const struct problem_place *place = &places->list[j];
+
+			guid_map_set(&causes, key_of(place->at.guid, place->at.port), i);
+			if (place->peer.guid)
+				guid_map_set(&causes, key_of(place->peer.guid, place->peer.port),
+					     i);
+		}
 	}
 	for (struct shown_problem *shown = summary->list; shown < summary->list + summary->count;
 	     shown++) {

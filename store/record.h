@@ -39,7 +39,9 @@ enum item_kind {
 	 * seemed foreign, but may have been an absent manager with a new LID; otherwise 0.
 	 */
 	ITEM_DOUBT,
-	ITEM_DRAIN, /* guid: a switch. scope: its port, or 0. text: its name. */
+	/* guid: a switch. scope: its port, or 0. The value is as daemon/record/drain_note.c has it.
+	 */
+	ITEM_DRAIN,
 	ITEM_DISABLED_PORT, /* The fields are as for a drain. */
 	/*
 	 * A node with a duplicate GUID. guid and scope: the node and port number that the duplicate

@@ -51,6 +51,7 @@ MAY_NOT_REACH: dict[str, list[str]] = {
     # These get time and packets through mad/io.h, so that tests can run them in virtual time.
     "daemon/manager/": [*SYSTEM, "daemon/control/", "daemon/commands/", "daemon/http/"],
     "daemon/cabling/": [*SYSTEM, "daemon/manager/"],
+    "daemon/isolation/": [*SYSTEM, "daemon/manager/"],
     "daemon/partitions/": [*SYSTEM, "daemon/manager/"],
     "daemon/record/": [*SYSTEM, "daemon/manager/", "daemon/partitions/"],
     # Carriers and calls know no command: they are given the handlers.

@@ -382,6 +382,31 @@ void cabling_watch_note_flap(struct cabling_watch *watch, const struct fabric *f
 	watch->faults.next_us = MIN(watch->faults.next_us, now(watch) + PAUSE_US);
 }
 
+/* The next inspection drops a fault whose last flap is that long ago. */
+void cabling_watch_forget_flaps(struct cabling_watch *watch, const struct fabric *fabric,
+				uint32_t port)
+{
+	const uint32_t ends[] = { port, fabric->ports[port].last_peer };
+
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
+		struct fault *fault = faults_find(
+			&watch->faults,
+			(struct fault_key){ fabric_node_of(fabric, ends[i])->guid,
+					    fabric->ports[ends[i]].number, FAULT_FLAPPING });
+
+		if (!fault)
+			continue;
+		fault->flaps = 0;
+		fault->last_flap_us = fault->until_us = 0;
+		watch->faults.next_us = now(watch);
+	}
+}
+
+const struct faults *cabling_watch_faults(const struct cabling_watch *watch)
+{
+	return &watch->faults;
+}
+
 bool cabling_watch_receive(struct cabling_watch *watch, const struct mad_packet *packet)
 {
 	return shared_document_receive(&watch->known_document, packet) ||

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "daemon/cabling/faults.h"
 #include "daemon/record/record_sync.h"
 
 struct cabling_watch;
@@ -23,6 +24,11 @@ void cabling_watch_publish(struct cabling_watch *watch, const struct view *view)
 /* For FABRIC_EVENT_FLAP. */
 void cabling_watch_note_flap(struct cabling_watch *watch, const struct fabric *fabric,
 			     uint32_t port);
+/* Forgets the flaps of the port's cable, so that they are counted from the beginning. */
+void cabling_watch_forget_flaps(struct cabling_watch *watch, const struct fabric *fabric,
+				uint32_t port);
+/* Valid until the next call into the manager. */
+const struct faults *cabling_watch_faults(const struct cabling_watch *watch);
 /* Accepts any SA packet. Returns true if it was for this module. */
 bool cabling_watch_receive(struct cabling_watch *watch, const struct mad_packet *packet);
 /* Call after sweep_run(). Returns the time at which to call it again. */

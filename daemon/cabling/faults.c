@@ -162,9 +162,7 @@ bool problem_is_lasting(const struct problem *problem)
 	return false;
 }
 
-/* The log says "resolved" of every problem that ends, so one that is not mended says why it ends.
- */
-static void end_problem(struct problems *problems, struct problem *problem, const char *reason)
+void problem_end_with(struct problems *problems, struct problem *problem, const char *reason)
 {
 	char *message = problem->message;
 
@@ -179,7 +177,7 @@ void faults_withdraw(struct faults *faults, const char *reason)
 {
 	for (size_t i = faults->problems->count; i--;)
 		if (problem_is_lasting(&faults->problems->list[i]))
-			end_problem(faults->problems, &faults->problems->list[i], reason);
+			problem_end_with(faults->problems, &faults->problems->list[i], reason);
 }
 
 void faults_end(struct faults *faults, bool (*lasts)(void *context, struct fault_key key),
@@ -202,11 +200,12 @@ void faults_end(struct faults *faults, bool (*lasts)(void *context, struct fault
 		uint32_t is_acknowledged = guid_map_get(&unmended, key);
 
 		if (problem_is_lasting(problem) && guid_map_get(&faults->raised, key) == NO_INDEX)
-			end_problem(faults->problems, problem,
-				    is_acknowledged == NO_INDEX ? NULL
-				    : is_acknowledged
-					    ? "acknowledged"
-					    : "not mended, but no problem of its own any more");
+			problem_end_with(
+				faults->problems, problem,
+				is_acknowledged == NO_INDEX ? NULL
+				: is_acknowledged
+					? "acknowledged"
+					: "not mended, but no problem of its own any more");
 	}
 	guid_map_clear(&unmended);
 }

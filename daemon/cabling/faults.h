@@ -63,6 +63,11 @@ struct faults {
 };
 
 bool problem_is_lasting(const struct problem *problem);
+/*
+ * Clears the problem. The log says "resolved" of every problem that ends, so one that is not mended
+ * says why it ends. `reason` is NULL for one that is.
+ */
+void problem_end_with(struct problems *problems, struct problem *problem, const char *reason);
 
 void faults_release(struct faults *faults);
 struct fault_key fault_key_at(enum fault_kind kind, const struct fabric *fabric, uint32_t port);

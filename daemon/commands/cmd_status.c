@@ -2,7 +2,6 @@
 #include <sys/param.h>
 
 #include "daemon/commands/cmd_drain.h"
-#include "daemon/commands/cmd_port.h"
 #include "daemon/commands/handlers.h"
 #include "daemon/commands/problem_json.h"
 #include "util/alloc.h"
@@ -165,7 +164,7 @@ void cmd_status(struct call *call)
 	json_object_update_new(head, fabric_fields(&evidence));
 	json_object_update_new(head, lost_link_fields(&evidence));
 	json_object_set_new(head, "drains", cmd_drain_list(manager));
-	json_object_set_new(head, "disabled", cmd_port_list(manager));
+	json_object_set_new(head, "disabled", cmd_disabled_list(manager));
 	json_object_set_new(head, "groups", json_integer(manager_groups(manager)->count));
 	json_object_update_new(head, sweep_fields(manager_status(manager)));
 

@@ -57,6 +57,7 @@ static void on_second_waited(evutil_socket_t fd, short what, void *arg)
 		give_up(queue, queued);
 	} else if (++queued->waited_seconds < CALL_WAIT_SECONDS) {
 		evtimer_add(queued->second, &one_second);
+		queue->host->wake(queue->host); /* A command may be waiting for time to pass. */
 	} else {
 		reply_refuse(&queued->call.reply, ERROR_TIMEOUT,
 			     "not finished after %d seconds; see the status", CALL_WAIT_SECONDS);

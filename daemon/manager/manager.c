@@ -8,6 +8,7 @@
 
 #include "daemon/autosave.h"
 #include "daemon/cabling/cabling_watch.h"
+#include "daemon/isolation/isolation.h"
 #include "daemon/manager/counter_persist.h"
 #include "daemon/manager/host_places.h"
 #include "daemon/manager/key_history.h"
@@ -67,6 +68,7 @@ struct manager {
 	struct sa *sa;
 	struct takeover takeover;
 	struct cabling_watch *cabling_watch;
+	struct isolation *isolation;
 	struct observer observer;
 	/* The engine that `auto` last chose. The sweep reads it. */
 	char choice[ROUTER_CHOICE_SIZE];
@@ -132,8 +134,14 @@ static void on_fabric_event(void *listener, const struct fabric_event *event)
 static void on_trapped(void *listener, uint32_t port, const struct trap_notice *notice)
 {
 	struct manager *manager = listener;
+	const struct fabric *fabric = sweep_view(manager->sweep)->fabric;
 
 	sa_forward_trap(manager->sa, port, notice->as_read);
+	if (notice->is_generic && notice->number >= UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP &&
+	    notice->number <= UMAD_SM_WATCHDOG_TIMER_EXPIRED_TRAP && port < fabric->port_count &&
+	    fabric_is_switch_port(fabric, port) &&
+	    notice->port <= fabric_node_of(fabric, port)->port_count)
+		perfmgr_inspect(manager->perfmgr, port + notice->port);
 }
 
 /*
@@ -383,7 +391,7 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		.aliases = &manager->aliases,
 		.policy = manager->enforced,
 		.guid2lid = &manager->guid2lid,
-		.drains = &manager->record_drains.drains,
+		.drains = &manager->record_drains.avoided,
 		.problems = &manager->problems,
 		.hosts_are_known = digest != 0,
 		.settings_digest = digest,
@@ -425,7 +433,11 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		cabling_watch_create(&manager->sync, manager->store, &manager->problems);
 	cabling_watch_configure(manager->cabling_watch, config);
 	sweep_set_observer(manager->sweep, (struct observer){ on_fabric_event, manager });
+	manager->isolation = isolation_create(&manager->record_drains, manager->cabling_watch,
+					      &manager->problems);
+	isolation_set_observer(manager->isolation, (struct observer){ on_fabric_event, manager });
 	start_counting(manager, config);
+	perfmgr_set_listener(manager->perfmgr, isolation_hear_errors, manager->isolation);
 	hand_over_m_keys(manager);
 	return manager;
 }
@@ -434,6 +446,7 @@ void manager_destroy(struct manager *manager)
 {
 	if (!manager)
 		return;
+	isolation_destroy(manager->isolation);
 	cabling_watch_destroy(manager->cabling_watch);
 	takeover_release(&manager->takeover);
 	record_sync_release(&manager->sync);
@@ -566,13 +579,14 @@ uint64_t manager_run(struct manager *manager)
 	uint64_t sweep_deadline = sweep_run(manager->sweep);
 	uint64_t record_deadline = run_record(manager);
 	uint64_t counting_deadline = run_counting(manager);
+	uint64_t isolation_deadline = isolation_run(manager->isolation, manager_config(manager));
 	uint64_t saving_deadline = manager->store ? run_saving(manager) : NO_DEADLINE;
 
 	check_settings(manager);
 	/* The sweep may have published changes that the SA must report to subscribers. */
 	sa_deadline = MIN(sa_deadline, sa_reports_due(manager->sa));
 	return MIN(MIN(MIN(sa_deadline, sweep_deadline), MIN(record_deadline, counting_deadline)),
-		   saving_deadline);
+		   MIN(isolation_deadline, saving_deadline));
 }
 
 void manager_note_turn(struct manager *manager, uint64_t took_us)

@@ -36,7 +36,9 @@ static const char *const lasting_kinds[] = { LASTING_KINDS, NULL };
 
 #define PARTITION_NAME REQUIRED("name", "NAME", "the partition")
 #define NEW_MEMBER "a GUID, all or gpu[1-8]; limited unless =full follows"
-#define LINK_END CHANGED("port", "NODE:PORT", "either end of the link", .is_required = true)
+#define LINK_END                                                                    \
+	CHANGED("port", "NODE:PORT", "either end of the link", .is_required = true, \
+		.max_count = MAX_NAMES_PER_REQUEST)
 #define FORCE_CUT FLAG("force", "even if it is the manager's only path to a switch")
 #define FORCE_LOSS FLAG("force", "even if packets are lost while the tables are rewritten")
 
@@ -45,8 +47,9 @@ enum {
 	OF_LOOKUP = ERROR_NOT_FOUND | ERROR_AMBIGUOUS,
 	OF_STATE = ERROR_NOT_MASTER | ERROR_NOT_READY,
 	OF_READING = OF_STATE | ERROR_FAILED | ERROR_TIMEOUT,
-	OF_DRAIN = OF_LOOKUP | OF_STATE | ERROR_UNSAFE | ERROR_FAILED | ERROR_TIMEOUT,
-	OF_ADMIN_SET = OF_LOOKUP | ERROR_NOT_MASTER | ERROR_CONFLICT | ERROR_FAILED | ERROR_TIMEOUT,
+	OF_DRAIN = ERROR_USAGE | OF_LOOKUP | OF_STATE | ERROR_UNSAFE | ERROR_FAILED | ERROR_TIMEOUT,
+	OF_ADMIN_SET = ERROR_USAGE | ERROR_LIMIT | OF_LOOKUP | ERROR_NOT_MASTER | ERROR_CONFLICT |
+		       ERROR_FAILED | ERROR_TIMEOUT,
 	OF_PARTITION_EDIT = ERROR_USAGE | ERROR_NOT_FOUND | ERROR_LIMIT | OF_STATE |
 			    ERROR_CONFLICT | ERROR_FAILED | ERROR_TIMEOUT,
 };
@@ -111,14 +114,16 @@ const struct command_spec command_table[] = {
 			   "only what came after the event with this id", .is_option = true,
 			   .max = INT64_MAX } } },
 
-	{ "drains", "list what is drained", .short_form = "drain", .permission = PERMISSION_READ },
-	{ "drain", "move traffic off a switch or cable", .permission = PERMISSION_ADMIN,
+	{ "drains", "list what is drained, isolated or disabled", .short_form = "drain",
+	  .permission = PERMISSION_READ },
+	{ "drain", "move traffic off switches or cables", .permission = PERMISSION_ADMIN,
 	  .errors = OF_DRAIN | ERROR_INVALID | ERROR_LIMIT,
 	  .arguments = { CHANGED("node", "NODE[:PORT]", "a switch, or either end of a cable",
-				 .is_required = true),
+				 .is_required = true, .max_count = MAX_NAMES_PER_REQUEST),
 			 FORCE_LOSS } },
 	{ "undrain", "let traffic back", .permission = PERMISSION_ADMIN, .errors = OF_DRAIN,
-	  .arguments = { CHANGED("node", "NODE[:PORT]", "what was drained", .is_required = true),
+	  .arguments = { CHANGED("node", "NODE[:PORT]", "what was drained", .is_required = true,
+				 .max_count = MAX_NAMES_PER_REQUEST),
 			 FORCE_LOSS } },
 	{ "port disable", "take a link down, at its switch", .permission = PERMISSION_ADMIN,
 	  .errors = OF_ADMIN_SET | ERROR_UNSAFE, .arguments = { LINK_END, FORCE_CUT } },
@@ -129,9 +134,11 @@ const struct command_spec command_table[] = {
 	  .errors = OF_ADMIN_SET | ERROR_UNSAFE, .arguments = { LINK_END, FORCE_CUT } },
 	{ "led on", "light a node's LED, to find it in the rack", .permission = PERMISSION_ADMIN,
 	  .errors = OF_ADMIN_SET,
-	  .arguments = { CHANGED("node", "NODE", "a switch or an adapter", .is_required = true) } },
+	  .arguments = { CHANGED("node", "NODE", "a switch or an adapter", .is_required = true,
+				 .max_count = MAX_NAMES_PER_REQUEST) } },
 	{ "led off", "put a node's LED out", .permission = PERMISSION_ADMIN, .errors = OF_ADMIN_SET,
-	  .arguments = { CHANGED("node", "NODE", "a switch or an adapter", .is_required = true) } },
+	  .arguments = { CHANGED("node", "NODE", "a switch or an adapter", .is_required = true,
+				 .max_count = MAX_NAMES_PER_REQUEST) } },
 	{ "sweep", "reread the whole fabric, and wait until that is done",
 	  .permission = PERMISSION_ADMIN, .only_reads = true, .errors = OF_STATE | ERROR_TIMEOUT },
 	{ "verify", "read the switches' tables back, and check and measure them",

@@ -8,21 +8,19 @@
 #define PAUSE_US MILLISECONDS(200)
 
 bool disabled_ports_note(struct record_keeper *keeper, const struct fabric *fabric, uint32_t port,
-			 bool is_disabled)
+			 const struct drain_note *note)
 {
-	struct label name = node_name(fabric, fabric->ports[port].node);
-	struct record_item item = { ITEM_DISABLED_PORT, .scope = fabric->ports[port].number,
-				    fabric_node_of(fabric, port)->guid, .text = name.text };
-
+	struct drain place = drain_at(fabric, port);
+	struct record_item item = { ITEM_DISABLED_PORT, .scope = place.number, .guid = place.guid };
 	bool was_listed = record_get(&keeper->record, &item);
 
-	if (!is_disabled && !was_listed)
+	if (!note && !was_listed)
 		return false;
 
 	struct record draft = record_keeper_begin(keeper);
 
-	if (is_disabled)
-		record_put(&draft, &item);
+	if (note)
+		drain_note_put(&draft, ITEM_DISABLED_PORT, &place, note, 0);
 	else
 		record_remove(&draft, &item);
 	record_keeper_apply(keeper, &draft);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "daemon/record/drain_note.h"
 #include "daemon/record/record_keeper.h"
 #include "sweep/sweep.h"
 
@@ -18,11 +19,11 @@ struct disabled_ports {
 };
 
 /*
- * Adds a switch port to the record's disabled ports, or removes it. The caller sends the
- * Set(PortInfo). Returns whether the port was listed before.
+ * Adds a switch port to the record's disabled ports, or removes it if `note` is NULL. The caller
+ * sends the Set(PortInfo). Returns whether the port was listed before.
  */
 bool disabled_ports_note(struct record_keeper *keeper, const struct fabric *fabric, uint32_t port,
-			 bool is_disabled);
+			 const struct drain_note *note);
 /* Returns the port that the item names, or NO_INDEX if it has never been discovered. */
 uint32_t disabled_port_of(const struct record_item *item, const struct fabric *fabric);
 /* Call after sweep_run(). Returns the time at which to call it again. */

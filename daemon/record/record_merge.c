@@ -105,6 +105,10 @@ static int lesser_side(const struct merge *merge, const struct record_item *cons
 
 		return ours == theirs ? items[1]->is_removed : theirs < ours;
 	}
+	case ITEM_DRAIN:
+		/* An administrator's drain beats an isolation, which may end by itself. */
+		return items[0]->is_removed ||
+		       (!items[1]->is_removed && items[1]->level < items[0]->level);
 	case ITEM_DOUBT:
 		return items[1]->level > items[0]->level;
 	default:
@@ -130,7 +134,7 @@ static int choose(struct merge *merge, const struct record_item *const items[2])
 		return items[0] != NULL; /* The other side has seen the item, and has deleted it. */
 	if (record_values_equal(items[0], items[1]))
 		return 0;
-	/* Two drains or disabled ports that differ only in the switch's name are no conflict. */
+	/* Two drains or disabled ports that differ only in their notes are no conflict. */
 	if (is_decision(items[0]) &&
 	    (items[0]->kind <= ITEM_MEMBER || items[0]->is_removed != items[1]->is_removed))
 		note_conflict(merge, items[0]);

@@ -108,6 +108,47 @@ class Steering(unittest.TestCase):
         self.daemon.ctl("sweep")
         self.assertEqual(self.daemon.ask("port", "disable", "spine0:2")["place"]["name"], "leaf1")
 
+    def test_several_drains_are_judged_together(self):
+        self.assertIn("and the 1 more", self.refusal("drain", "spine[0-1]"))
+        self.assertIn("nowhere", self.refusal("drain", "spine0", "nowhere"))
+        self.assertEqual(self.drained(self.daemon), [])
+        # The second word names the first cable again, by its other end.
+        answer = self.daemon.ask("drain", "leaf[0-2]:3", "spine0:1", "--reason", "ticket 7",
+                                 "--on-behalf-of", "alice")
+        self.assertEqual([(drain["name"], drain["port"]) for drain in answer["named"]],
+                         [("leaf0", 3), ("leaf1", 3), ("leaf2", 3)])
+        self.daemon.ask("drain", "leaf1:3")
+        self.daemon.stop()
+        self.daemon = self.start()
+        self.assertEqual(self.daemon.wait_until_up()["drains"], answer["drains"])
+        for words in (["status"], ["drain"]):
+            self.assertRegex(self.daemon.ctl(*words).stdout, r"leaf2:3.*alice \(as .*ticket 7")
+        self.assertIn("leaf0:4 is not drained", self.refusal("undrain", "leaf0:3", "leaf0:4"))
+        self.assertEqual(len(self.daemon.ask("undrain", "leaf1:3")["drains"]), 2)
+        self.assertEqual(self.daemon.ask("undrain", "leaf[0-2]:3")["drains"], [])
+
+    def test_several_ports_and_leds(self):
+        self.assertIn("nothing was changed", self.refusal("port", "disable", "leaf1:3", "leaf1:4"))
+        self.assertEqual(self.daemon.ask("status")["disabled"], [])
+        self.daemon.ask("port", "disable", "leaf[1-2]:3", "h00001", "--reason", "crushed")
+        status = self.daemon.wait_until_up(links=CABLES - 3)
+        self.assertEqual([port["reason"] for port in status["disabled"]], ["crushed"] * 3)
+        ports = self.daemon.ask("port", "enable", "leaf[1-2]:3", "h00001")["ports"]
+        self.assertEqual([port["still_down"] for port in ports], [None] * 3)
+        self.daemon.wait_until_up(links=CABLES, disabled=[])
+        self.assertEqual(self.daemon.ctl("led", "on", "leaf[0-2]").stdout.count("is on"), 3)
+        self.assertEqual(self.sim.ask("stats")["sets"]["LedInfo"], 3)
+
+    def test_a_new_master_enables_a_cable_by_its_other_end(self):
+        self.daemon.ask("port", "disable", "leaf1:3")
+        standby = Daemon(self.sim, host="h00004")
+        wait_for("the copy", lambda: standby.ask("status")["disabled"])
+        self.daemon.stop()
+        standby.wait_until_up()
+        self.assertIn("leaf1:3, which leads to spine0:2, is enabled.\n",
+                      standby.ctl("port", "enable", "spine0:2").stdout)
+        standby.wait_until_up(links=CABLES, disabled=[])
+
     def test_ports_and_leds(self):
         for verb in ("disable", "reset"):
             self.assertIn("only path", self.refusal("port", verb, "h00000"))
@@ -118,8 +159,8 @@ class Steering(unittest.TestCase):
         # weftd must disable the end of the cable that it can still reach, to enable it again.
         place = self.daemon.ask("port", "disable", "leaf1:4", "--force")["place"]
         self.assertEqual(place["name"], "spine1")
-        status = self.daemon.ask("sweep")
-        self.assertEqual((status["hosts"], status["problems"]), (3, []))
+        self.daemon.ask("sweep")
+        self.daemon.wait_for_status(hosts=3, problems=[])
         self.daemon.ask("port", "enable", "leaf1:4")
         self.daemon.wait_until_up(hosts=5)
         self.daemon.ask("port", "enable", "leaf1:3")

@@ -24,6 +24,7 @@ UNIT_TESTS += \
 	tests/soak/test_false_alarms \
 	tests/soak/test_faulty_hardware \
 	tests/soak/test_lasting_problems \
+	tests/soak/test_isolation \
 	tests/soak/test_multi_sm \
 	tests/soak/test_mute_switch \
 	tests/soak/test_pkey_mkey_qos \

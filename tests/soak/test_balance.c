@@ -80,9 +80,10 @@ static void set_drained(const struct trial *trial, bool drained)
 	if (drained)
 		record_drains_add(drain_items,
 				  &(struct drain){ fabric_node_of(fabric, port)->guid,
-						   .number = fabric->ports[port].number });
+						   .number = fabric->ports[port].number },
+				  NULL, 1);
 	else
-		record_drains_remove(drain_items, 0);
+		record_drains_remove(drain_items, drain_items->drains.list, 1);
 	sm_harness_wake(trial->master);
 }
 
@@ -113,8 +114,8 @@ static void set_fault(const struct trial *trial, enum fault fault, bool begins)
 
 static struct config *config_for(const struct example *example, const char *priority)
 {
-	return testbed_config(
-		(const char *[]){ "routing", example->engine, "priority", priority, NULL });
+	return testbed_config((const char *[]){ "routing", example->engine, "priority", priority,
+						"isolate_bad_links", "false", NULL });
 }
 
 static void start(struct trial *trial, bool with_standby)

@@ -88,7 +88,7 @@ static struct write_audit drain(struct testbed *testbed, uint32_t port)
 	log_info("DRAIN: %s", port_label(model, port).text);
 	if (!is_lossless(testbed, change, false))
 		return (struct write_audit){ .was_refused = true };
-	record_drains_add(drain_items_of(testbed), &change);
+	record_drains_add(drain_items_of(testbed), &change, NULL, 1);
 
 	struct write_audit audit = write_audit_run(testbed);
 
@@ -105,7 +105,8 @@ static struct write_audit undrain(struct testbed *testbed, size_t index)
 	log_info("UNDRAIN: %s", port_label(model_of(testbed), port).text);
 	if (!is_lossless(testbed, drain_items_of(testbed)->drains.list[index], true))
 		return (struct write_audit){ .was_refused = true };
-	record_drains_remove(drain_items_of(testbed), index);
+	record_drains_remove(drain_items_of(testbed), &drain_items_of(testbed)->drains.list[index],
+			     1);
 	return write_audit_run(testbed);
 }
 
@@ -161,6 +162,8 @@ static struct testbed *seeded_testbed(void **state, uint64_t seed)
 	struct testbed *testbed = *state =
 		testbed_create(fabric, &options, random_faults_config(&rng, 0, fabric));
 
+	/* These runs make every drain themselves. */
+	testbed->harness->config->isolate_bad_links = false;
 	settle(testbed);
 	if (rng_chance(&rng, 0.25))
 		restart(testbed);

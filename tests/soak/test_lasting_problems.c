@@ -130,7 +130,9 @@ static void create(const char *first_state, const char *second_state)
 {
 	void *state;
 
-	testbed = scenario_start(&state, cluster(), (const char *[]){ "priority", "9", NULL });
+	testbed = scenario_start(
+		&state, cluster(),
+		(const char *[]){ "priority", "9", "isolate_bad_links", "false", NULL });
 	multi_sm = multi_sm_create(testbed);
 	first = testbed->harness;
 	second = multi_sm_add(multi_sm, port("h00015"), testbed_config(NULL))->harness;

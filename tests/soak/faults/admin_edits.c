@@ -328,9 +328,9 @@ static void edit_drains(struct site *site)
 	edit_audit_ask(&run->edit_audit, site->sm, DRAIN_ROW, column,
 		       at == drain_items->drains.count);
 	if (at < drain_items->drains.count)
-		record_drains_remove(drain_items, at);
+		record_drains_remove(drain_items, &drain_items->drains.list[at], 1);
 	else
-		record_drains_add(drain_items, &drain);
+		record_drains_add(drain_items, &drain, NULL, 1);
 }
 
 static void edit(struct site *site)

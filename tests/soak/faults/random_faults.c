@@ -360,7 +360,7 @@ static void undrain(struct testbed *testbed)
 
 	log_info("COMMAND: undrain %s:%u", drain_items->drains.list[0].name.text,
 		 drain_items->drains.list[0].number);
-	record_drains_remove(drain_items, 0);
+	record_drains_remove(drain_items, drain_items->drains.list, 1);
 	sweep_request_replan(manager_sweep(testbed->harness->manager));
 }
 
@@ -389,7 +389,8 @@ static void drain(struct testbed *testbed)
 	log_info("COMMAND: drain %s", port_label(model, port).text);
 	record_drains_add(
 		drain_items,
-		&(struct drain){ node->guid, number, node_name(model, model->ports[port].node) });
+		&(struct drain){ node->guid, number, node_name(model, model->ports[port].node) },
+		NULL, 1);
 	sweep_request_replan(manager_sweep(manager));
 }
 

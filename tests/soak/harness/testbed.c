@@ -6,6 +6,8 @@
 #include <sys/param.h>
 
 #include "daemon/cabling/faults.h"
+#include "daemon/isolation/isolation.h"
+#include "daemon/isolation/uplinks.h"
 #include "fabric/names.h"
 #include "routing/router.h"
 #include "sim/audit/audit.h"
@@ -223,6 +225,13 @@ static bool is_made_on_purpose(const struct problem *problem)
 	       !strcmp(problem->kind, "no-full-member");
 }
 
+/* These last until a cable is replaced or undrained. test_isolation.c checks them. */
+static bool is_of_isolation(const struct problem *problem)
+{
+	return !strcmp(problem->kind, ISOLATED_LINK) || !strcmp(problem->kind, BAD_LINK_IN_USE) ||
+	       !strcmp(problem->kind, MUCH_DRAINED);
+}
+
 int testbed_check(struct testbed *testbed, struct error *err)
 {
 	struct manager *manager = testbed->harness->manager;
@@ -237,7 +246,7 @@ int testbed_check(struct testbed *testbed, struct error *err)
 				 sm_state_name(status->state), status->reason, status->phase);
 	for (size_t i = 0; i < problems->count; i++)
 		if (!problem_is_lasting(&problems->list[i]) &&
-		    !is_made_on_purpose(&problems->list[i]))
+		    !is_of_isolation(&problems->list[i]) && !is_made_on_purpose(&problems->list[i]))
 			return error_set(err, -EINVAL, "a problem remains: %s",
 					 problems->list[i].message);
 	return check_model(testbed, model, err)

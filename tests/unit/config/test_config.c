@@ -76,21 +76,21 @@ static void defaults_need_no_file(void **state)
 {
 	char *text = print(config_load(&(struct config_source){ .engines = engines }, &err));
 
-	assert_string_equal(text,
-			    "port: \"\"\nguid: 0\nstate_dir: /var/lib/weft\n"
-			    "socket: /run/weft/weftd.sock\nsubnet_prefix: 0xfe80000000000000\n"
-			    "priority: 0\nlmc: 0\nrouting: auto\nrouting_file: \"\"\n"
-			    "log_level: info\nstandby_only: false\nmaster_timeout_s: 15\n"
-			    "sweep_interval_s: 5\ncounters_interval_s: 60\n"
-			    "smp_timeout_ms: 200\nsmp_retries: 3\n"
-			    "max_smps: 32\nlink_speeds: keep\nlink_widths: keep\n"
-			    "subnet_timeout: 18\nswitch_lifetime: 18\n"
-			    "head_of_queue_lifetime: 18\nleaf_head_of_queue_lifetime: 16\n"
-			    "ipoib_mtu: 2048\nipoib_rate: 10\nshare_solicited_node_mlid: true\n"
-			    "max_rate_code: 63\npartitions_file: \"\"\nnode_name_map: \"\"\n"
-			    "expected_topology: \"\"\nmetrics_listen: \"\"\n# m_key is not shown\n"
-			    "m_key_protection: 1\nm_key_lease_s: 0\n# sm_key is not shown\n"
-			    "# sa_key is not shown\n");
+	assert_string_equal(
+		text, "port: \"\"\nguid: 0\nstate_dir: /var/lib/weft\n"
+		      "socket: /run/weft/weftd.sock\nsubnet_prefix: 0xfe80000000000000\n"
+		      "priority: 0\nlmc: 0\nrouting: auto\nrouting_file: \"\"\n"
+		      "log_level: info\nstandby_only: false\nmaster_timeout_s: 15\n"
+		      "sweep_interval_s: 5\ncounters_interval_s: 60\nisolate_bad_links: true\n"
+		      "smp_timeout_ms: 200\nsmp_retries: 3\n"
+		      "max_smps: 32\nlink_speeds: keep\nlink_widths: keep\n"
+		      "subnet_timeout: 18\nswitch_lifetime: 18\n"
+		      "head_of_queue_lifetime: 18\nleaf_head_of_queue_lifetime: 16\n"
+		      "ipoib_mtu: 2048\nipoib_rate: 10\nshare_solicited_node_mlid: true\n"
+		      "max_rate_code: 63\npartitions_file: \"\"\nnode_name_map: \"\"\n"
+		      "expected_topology: \"\"\nmetrics_listen: \"\"\n# m_key is not shown\n"
+		      "m_key_protection: 1\nm_key_lease_s: 0\n# sm_key is not shown\n"
+		      "# sa_key is not shown\n");
 	assert_means(load(""), text);
 	assert_means(load("# nothing\n\n"), text);
 	assert_means(load("---\n# nothing\n"), text);
