@@ -111,7 +111,7 @@ static void describe(char *text, size_t size, const struct fabric *fabric, uint3
 
 		if (count && !*comma)
 			snprintf(text + strlen(text), size - strlen(text), "; %s, %s:%u counted",
-				 span, node_name(fabric, fabric->ports[port].node).text,
+				 span, node_plain_name(fabric, fabric->ports[port].node).text,
 				 fabric->ports[port].number);
 		if (count) {
 			snprintf(text + strlen(text), size - strlen(text), "%s %" PRIu64 " %s",
