@@ -83,8 +83,14 @@ static uint32_t restore_end(struct fabric *fabric, const json_t *end)
 		return NO_INDEX;
 
 	uint32_t port = fabric_port_at(fabric, node, number);
+	uint64_t port_guid = strtoull(field_text(end, "port_guid"), NULL, 16);
 
-	return fabric->ports[port].peer == NO_INDEX ? port : NO_INDEX;
+	if (fabric->ports[port].peer != NO_INDEX)
+		return NO_INDEX;
+	/* Adapters of the same name are in the order of their port GUIDs. */
+	if (port_guid && fabric_is_end_port(fabric, port))
+		fabric_set_port_guid(fabric, port, port_guid);
+	return port;
 }
 
 static void restore_lost(struct fabric *fabric, const json_t *records, FILE *errors)

@@ -158,19 +158,21 @@ class OnFabric(unittest.TestCase):
                          [set(leaves)] * 2)
 
     def test_slurm_keeps_hosts_in_place_while_they_are_down(self):
-        self.sim = Emulator(self, "tree:3,2,1", "--training", "5ms")
-        for index, name in enumerate(["a HCA-1", "b HCA-1", "c HCA-1", "a HCA-2", "b HCA-2", "d"]):
+        self.sim = Emulator(self, "tree:4,2,1", "--training", "5ms")
+        # The leaves are in the order of their first names, which here only the GUIDs tell apart.
+        for index, name in enumerate(["a HCA-1", "b HCA-1", "c HCA-1", "Mellanox Technologies",
+                                      "a HCA-2", "b HCA-2", "d", "Mellanox Technologies"]):
             self.sim.ask("describe", f"h{index:05}", name)
         self.daemon = Daemon(self.sim, host="a HCA-1")
         self.daemon.wait_until_up()
-        whole = output_of(self.daemon.ctl("export", "slurm"))
+        whole = self.export("slurm")
         self.assertRegex(whole, r"leaf0_\w+ Nodes=a,b,c\n.*leaf1_\w+ Nodes=d\n")
-        for name in "b HCA-1", "c HCA-1":
+        for name in "b HCA-1", "c HCA-1", "leaf1:4":
             self.sim.ask("unlink", name)
-        self.daemon.wait_until_up(hosts=4)
+        self.daemon.wait_until_up(hosts=5)
         done = self.daemon.ctl("export", "slurm")
         self.assertEqual(done.stdout, whole)
-        self.assertRegex(done.stderr, "are down, .*: 2, such as b HCA-1")
+        self.assertRegex(done.stderr, "are down, .*: 3, such as b HCA-1")
         self.assertEqual(sorted(self.export("hosts").split()), ["a", "b", "d"])
 
 

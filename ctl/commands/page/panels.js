@@ -108,13 +108,15 @@ function placeText(place) {
 function remarkItem(remark) {
   const { kind, severity, since, owner, places } = remark;
   const facts = [severity, owner && `by ${owner}`, since && `since ${utc(since)}`].filter(Boolean);
+  // The places are links to the nodes, so the message can do without their GUIDs.
+  const message = places.length ? remark.message?.replace(/ \(0x[0-9a-f]{16}\)/g, "") : remark.message;
   const total = remark.place_count ?? places.length, rest = element("ul");
   fillList(rest, places.slice(1), place => element("li", placeText(place)), total - 1);
   return element("li", [
     swatch(HEALTH_COLOURS[severity ?? "drained"]), element("b", [kind]), " ",
     ...places.length ? placeText(places[0]) : [],
     element("p", [facts.join(" · ")]),
-    element("div", [remark.message ?? remark.reason ?? ""]),
+    element("div", [message ?? remark.reason ?? ""]),
     element("p", [remark.advice ?? ""]),
     ...total > 1 ? [element("details", [element("summary", [count(total - 1, "more place")]), rest])] : [],
   ]);
