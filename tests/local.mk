@@ -19,6 +19,7 @@ E2E_TESTS = \
 	tests/e2e/test_migrate.py \
 	tests/e2e/test_query.py \
 	tests/e2e/test_raw_port.py \
+	tests/e2e/test_recipes.py \
 	tests/e2e/test_record.py \
 	tests/e2e/test_report.py \
 	tests/e2e/test_service.py \

@@ -14,6 +14,7 @@ PAGES = [TOP / "README.md", *sorted(TOP.glob("doc/*.md"))]
 MAN_PAGES = sorted(TOP.glob("man/*.[1-8]"))
 # This page's examples need OpenSM, so test_migrate.py covers them instead.
 MIGRATING = TOP / "doc/migrating.md"
+OPERATIONS = TOP / "doc/operations.md"
 PROGRAMS = ("weftctl", "weftd", "weftsim", "cc", "ibnetdiscover")
 # Replacements for words in the examples that would take too long, or name what the test lacks.
 STAND_INS = {"--duration 30s": "--duration 1s", "/etc/weft/node-name-map": "names",
@@ -43,12 +44,23 @@ def displays(page):
             .replace(r"\&", "") for parts in found]
 
 
+def sections(page):
+    return re.split(r"^(?=## )", text_of(page), flags=re.M)
+
+
+def is_recipe(section):
+    """Whether the section is one that test_recipes.py rehearses."""
+    return re.search(r"^ {7}weftsim (?:replace|add-rack|unlink) ", section, re.M)
+
+
 def commands(page):
     if page in MAN_PAGES:
         lines = "".join(displays(page)).splitlines()
     else:
         # A command within a numbered step is indented by three more spaces.
-        lines = re.findall(r"^(?: {4}| {7})(?:\$ )?(\S.*)", text_of(page), re.M)
+        text = "".join(section for section in sections(page)
+                       if page != OPERATIONS or not is_recipe(section))
+        lines = re.findall(r"^(?: {4}| {7})(?:\$ )?(\S.*)", text, re.M)
         lines += "".join(fenced(page, "sh")).splitlines()
     return [line for line in lines if line.startswith(tuple(f"{name} " for name in PROGRAMS))]
 
