@@ -271,6 +271,20 @@ static void commands_that_wait_together_share_a_reading(void **state)
 	assert_in_range(sim_stats(testbed->sim)->most_outstanding, 2, 8 + 2);
 }
 
+static void readings_that_follow_one_another_are_spaced(void **state)
+{
+	start(state, TREE);
+	for (uint32_t node = 0; node < testbed_truth(testbed)->node_count; node++)
+		sim_set_agent_time(testbed->sim, node, SIM_US(10));
+	scenario_clear_stats(testbed);
+
+	uint64_t began_ns = testbed_now(testbed);
+
+	while (testbed_now(testbed) < began_ns + SIM_S(1))
+		json_decref(ask(standby, "capture"));
+	assert_in_range(scenario_gets(testbed), 9000, 10500);
+}
+
 static void path_reads_only_the_lft_blocks_of_its_ends(void **state)
 {
 	start(state, "tree:50,4,2");
@@ -393,6 +407,7 @@ int main(void)
 		TEST(what_could_not_be_read_is_never_called_verified),
 		TEST(slow_and_lossy_agents_are_read),
 		TEST(commands_that_wait_together_share_a_reading),
+		TEST(readings_that_follow_one_another_are_spaced),
 		TEST(path_reads_only_the_lft_blocks_of_its_ends),
 		TEST(a_reading_does_not_delay_a_takeover),
 		TEST(a_reading_outlasts_a_reload_and_uses_the_m_key),
