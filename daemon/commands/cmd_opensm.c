@@ -80,8 +80,7 @@ static void list_parts(struct call *call, const struct evidence *evidence,
 	struct opensm_snapshot *snapshot = xcalloc(1, sizeof(*snapshot));
 	struct policy *policy = partition_mgr_policy(call->host->partition_mgr);
 
-	/* A master has looked for another manager's partitions in the ports, and a standby has not.
-	 */
+	/* Only a master has looked for another manager's partitions in the ports. */
 	if (policy->is_defined || !policy->must_check_ports || evidence->status->state == SM_MASTER)
 		opensm_snapshot_take_policy(snapshot, policy);
 	snapshot->m_key = config->m_key;
@@ -139,6 +138,9 @@ static void list_read_parts(struct call *call, const struct fabric_reading *read
 	evidence.aliases = &aliases;
 	list_parts(call, &evidence, groups, true);
 	call_warn_of_gap(call, reading);
+	if (!((const struct opensm_snapshot *)call->reply.copy)->policy)
+		call_warn(call, "this standby does not know the master's partitions, so "
+				"partitions.conf keeps all hosts apart");
 	if (!copied)
 		call_warn(call, "this standby has no current copy of the master's groups, so "
 				"opensm-sa.dump is empty");

@@ -188,7 +188,8 @@ class Export(Site):
             self.export(daemon)
             return {name: sorted((self.out / name).read_text().replace("CA-SM", "CA").splitlines())
                     for name in FILES}
-        config = f"lmc: 1\nm_key: {M_KEY:#x}\n"
+        config = (f"lmc: 1\nm_key: {M_KEY:#x}\n"
+                  "partitions: [{name: Default, ipoib: true, members: [all=full]}]\n")
         master = self.start(config)
         self.add_alias("h00001")
         self.join("h00001", 0xBEEF, guid=ALIAS)
@@ -340,6 +341,8 @@ class StandbyOfOpenSM(Site):
         self.assertEqual(daemon.ask("groups", "ff12:401b:ffff::ffff:ffff")["group"]["member_count"],
                          6)
         self.assertRegex(daemon.ctl("partition", "list").stdout, r"Default .* - +- ")
+        self.assertIn("does not know the master's partitions",
+                      daemon.ctl("export", "opensm", str(self.out)).stderr)
         self.assertIn("h00000:1", daemon.ctl("drain", "spine0").stderr)
         self.assertEqual(self.sim.ask("stats")["sets"]["total"], 0)
 
