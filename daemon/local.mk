@@ -19,6 +19,7 @@ libweft_a_SOURCES += \
 	daemon/worker.c daemon/worker.h
 
 libweft_a_SOURCES += \
+	daemon/cabling/accepted_rates.c daemon/cabling/accepted_rates.h \
 	daemon/cabling/cabling_watch.c daemon/cabling/cabling_watch.h \
 	daemon/cabling/expected_cabling.c daemon/cabling/expected_cabling.h \
 	daemon/cabling/faults.c daemon/cabling/faults.h \

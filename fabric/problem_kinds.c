@@ -99,10 +99,13 @@ static const struct advice table[] = {
 	WARNING("flapping-link", PORT,
 		"Reseat or replace the cable, then run `weftctl acknowledge` on either end."),
 	WARNING("link-errors", PORT, "Reseat or replace the cable."),
-	WARNING("degraded-link", PORT, "Reseat or replace the cable."),
+	WARNING("degraded-link", PORT,
+		"Reseat or replace the cable. If it is meant to be that slow, run `weftctl "
+		"acknowledge` on either end."),
 	WARNING("slow-links", OTHER,
-		"If the links were not built that way, look for what they have in common: a batch "
-		"of cables, a switch, or a firmware setting."),
+		"Look for what the links have in common: a batch of cables, a switch, or a "
+		"firmware setting. If they were built that way, run `weftctl acknowledge --kind "
+		"slow-links`."),
 	WARNING("link-awaits-restart", PORT,
 		"Run `weftctl port reset` on either end, at a time when the link's traffic may be "
 		"interrupted."),

@@ -53,7 +53,7 @@ enum item_kind {
 	ITEM_CONFLICT, /* text: describes the conflict that the last merge had to resolve. */
 	/*
 	 * A fault that is no problem for as long as it lasts. variant, guid and scope: its key.
-	 * number: its start time.
+	 * number: its start time, or a slow link's rate.
 	 */
 	ITEM_ACKNOWLEDGED,
 	ITEM_CABLING, /* text: the accepted cabling, as store/cabling_file.h writes it. */

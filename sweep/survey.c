@@ -70,6 +70,7 @@ void survey_release(struct survey *survey)
 	free(survey->new_links.at);
 	flaps_release(&survey->flaps);
 	free(survey->link_health.links);
+	guid_map_clear(&survey->link_health.accepted.hashes);
 	guid_map_clear(&survey->vendor_silences);
 }
 

@@ -215,8 +215,15 @@ struct survey_switch {
 	bool skipped;
 };
 
+/* The rates that an administrator has accepted for slow links. Starts zeroed. */
+struct accepted_rates {
+	struct guid_map hashes; /* Of a port, a width and a speed. */
+	uint64_t digest; /* Their sum. */
+};
+
 /* See sweep/discover/link_health.h. */
 struct link_health {
+	struct accepted_rates accepted;
 	/* By the lower index of a link's two ports. An entry stays while its link is down. */
 	struct seen_link *links;
 	size_t capacity;

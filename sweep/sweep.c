@@ -221,6 +221,11 @@ void sweep_note_turn(struct sweep *sweep, uint64_t took_us)
 	sweep->status.longest_stall_us = MAX(sweep->status.longest_stall_us, took_us);
 }
 
+void sweep_accept_rates(struct sweep *sweep, struct accepted_rates *rates)
+{
+	link_health_accept(&sweep->survey, rates);
+}
+
 void sweep_set_observer(struct sweep *sweep, struct observer observer)
 {
 	sweep->survey.observer = observer;

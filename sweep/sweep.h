@@ -13,6 +13,7 @@
 #include "sweep/context.h"
 #include "sweep/status.h"
 
+struct accepted_rates;
 struct sweep;
 
 struct sweep *sweep_create(const struct sweep_context *context);
@@ -42,6 +43,8 @@ enum sm_sign sweep_sm_sign(const struct sweep *sweep, uint64_t port_guid);
 const struct attr_cache *sweep_attr_cache(const struct sweep *sweep);
 
 void sweep_set_observer(struct sweep *sweep, struct observer observer);
+/* As link_health_accept(). */
+void sweep_accept_rates(struct sweep *sweep, struct accepted_rates *rates);
 void sweep_port_opened(struct sweep *sweep);
 void sweep_port_closed(struct sweep *sweep, const char *reason);
 /* Takes any received packet, however malformed, and ignores all but the dialect's SMPs. */

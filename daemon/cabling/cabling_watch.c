@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "daemon/cabling/accepted_rates.h"
 #include "daemon/cabling/expected_cabling.h"
 #include "daemon/cabling/flapping_links.h"
 #include "daemon/cabling/lost_standbys.h"
@@ -30,6 +31,8 @@ struct cabling_watch {
 	struct new_flaps new_flaps;
 	struct shared_document known_document, faults_document;
 	uint64_t encoded_changes; /* The changes of `known` that its document has been told of. */
+
+	uint64_t rates_serial; /* The record's serial when the sweep got its accepted rates. */
 
 	bool has_inspected; /* Since we last became master. */
 	bool has_new_view;
@@ -186,6 +189,15 @@ static bool lasts(void *context, struct fault_key key)
 	}
 }
 
+static bool is_spent(struct inspection *inspection, const struct record_item *item)
+{
+	if (item->variant == FAULT_SLOW)
+		return accepted_rate_is_spent(item, live_of(inspection->watch));
+	if (item->variant == FAULT_FLAPPING)
+		return !flapping_links_is_acknowledged(&inspection->watch->faults, item);
+	return !lasts(inspection, acknowledged_key(item));
+}
+
 /* An acknowledgement ends with its fault, so that the next such fault is a problem again. */
 static void drop_spent_acknowledgements(struct inspection *inspection)
 {
@@ -195,9 +207,7 @@ static void drop_spent_acknowledgements(struct inspection *inspection)
 	RECORD_FOREACH (at, &keeper->record, ITEM_ACKNOWLEDGED, ANY_SCOPE) {
 		const struct record_item *item = &keeper->record.items[at];
 
-		if (item->variant == FAULT_FLAPPING
-			    ? flapping_links_is_acknowledged(&inspection->watch->faults, item)
-			    : lasts(inspection, acknowledged_key(item)))
+		if (!is_spent(inspection, item))
 			continue;
 		if (!draft.count)
 			draft = record_keeper_begin(keeper);
@@ -298,6 +308,13 @@ static void run_as_other(struct cabling_watch *watch, const struct sweep_status 
 	watch->has_new_view = false;
 }
 
+static void follow_rates(struct cabling_watch *watch)
+{
+	if (watch->rates_serial != watch->keeper->serial)
+		accepted_rates_hand_over(&watch->keeper->record, watch->sweep);
+	watch->rates_serial = watch->keeper->serial;
+}
+
 uint64_t cabling_watch_run(struct cabling_watch *watch)
 {
 	const struct sweep_status *status = sweep_status(watch->sweep);
@@ -308,6 +325,7 @@ uint64_t cabling_watch_run(struct cabling_watch *watch)
 	else
 		run_as_other(watch, status);
 	note_changes(watch);
+	follow_rates(watch);
 
 	uint64_t known_deadline = shared_document_run(&watch->known_document);
 	uint64_t faults_deadline = shared_document_run(&watch->faults_document);
@@ -450,9 +468,14 @@ void cabling_watch_acknowledge(struct cabling_watch *watch,
 	struct record draft = record_keeper_begin(watch->keeper);
 	bool *chosen = xcalloc(problems->count, sizeof(*chosen));
 
-	for (size_t i = 0; i < problems->count; i++)
-		chosen[i] = problem_is_lasting(&problems->list[i]) &&
-			    is_chosen(context, &problems->list[i]);
+	for (size_t i = 0; i < problems->count; i++) {
+		const struct problem *problem = &problems->list[i];
+
+		chosen[i] = (problem_is_lasting(problem) || problem_is_of_rate(problem)) &&
+			    is_chosen(context, problem);
+		if (chosen[i] && problem_is_of_rate(problem))
+			accepted_rates_put(&draft, problem, live_of(watch));
+	}
 	for (size_t i = 0; i < watch->faults.count; i++) {
 		const struct fault *fault = &watch->faults.list[i];
 		struct record_item item = acknowledgement_of(fault);
@@ -464,6 +487,7 @@ void cabling_watch_acknowledge(struct cabling_watch *watch,
 	}
 	free(chosen);
 	record_keeper_apply(watch->keeper, &draft);
+	follow_rates(watch);
 	inspect(watch);
 }
 

@@ -47,7 +47,10 @@ const struct fabric *cabling_watch_expected(const struct cabling_watch *watch);
  */
 bool cabling_watch_inspect(struct cabling_watch *watch);
 
-/* Acknowledges the lasting problems for which `is_chosen` is true. It is asked once about each. */
+/*
+ * Acknowledges the lasting problems, and those of slow links, for which `is_chosen` is true. It is
+ * asked once about each.
+ */
 void cabling_watch_acknowledge(struct cabling_watch *watch,
 			       bool (*is_chosen)(void *context, const struct problem *problem),
 			       void *context);

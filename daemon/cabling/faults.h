@@ -18,6 +18,7 @@ enum fault_kind {
 	FAULT_UNEXPECTED, /* A cable of the known cabling is not in the expected cabling. */
 	FAULT_FLAPPING,
 	FAULT_MANAGER,
+	FAULT_SLOW, /* Only in acknowledgements; see daemon/cabling/accepted_rates.h. */
 	FAULT_KINDS
 };
 

@@ -163,7 +163,7 @@ static void acknowledge(struct call *call, struct cabling_watch *watch, struct c
 
 void cmd_acknowledge(struct call *call)
 {
-	static const char *const kinds[] = { LASTING_KINDS };
+	static const char *const kinds[] = { ACKNOWLEDGED_KINDS };
 	int64_t kind = call_number(call, "kind", -1);
 	struct choice choice = { kind < 0 ? NULL : kinds[kind],
 				 .has_names = json_array_size(call_list(call, "nodes")) };

@@ -8,7 +8,7 @@ enum { MAX_SL = 15, MAX_MEMBERS_PER_REQUEST = 65536, MAX_NAMES_PER_REQUEST = 655
 
 /* The order must match that of `levels` in daemon/commands/cmd_support.c. */
 static const char *const log_levels[] = { "error", "warning", "info", "debug", NULL };
-static const char *const lasting_kinds[] = { LASTING_KINDS, NULL };
+static const char *const lasting_kinds[] = { ACKNOWLEDGED_KINDS, NULL };
 
 #define TEXT(...)                                  \
 	{                                          \

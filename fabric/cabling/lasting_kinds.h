@@ -12,3 +12,8 @@
 #define LASTING_KINDS                                                                      \
 	LOST_SWITCH, LOST_CABLE, LOST_ADAPTER, LOST_STANDBY, FLAPPING_LINK, MISSING_CABLE, \
 		MISWIRED_CABLE, EXTRA_CABLE
+
+/* The sweep raises these two. Acknowledging one accepts the rates of its links. */
+#define DEGRADED_LINK "degraded-link"
+#define SLOW_LINKS "slow-links"
+#define ACKNOWLEDGED_KINDS LASTING_KINDS, DEGRADED_LINK, SLOW_LINKS

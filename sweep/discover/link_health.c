@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "fabric/cabling/lasting_kinds.h"
 #include "fabric/names.h"
 #include "sweep/discover/link_speeds.h"
 #include "util/alloc.h"
+#include "util/rng.h"
 
-#define DEGRADED "degraded-link"
-#define SLOW_LINKS "slow-links"
 #define AWAITS_RESTART "link-awaits-restart"
 
 /* Up to this many problems are worded anew at every check, so that they follow renamed nodes. */
@@ -193,6 +193,36 @@ static void judge_class(const struct census *census, struct link_class *class)
 			are_many(class->count, comparable) ? LINK_ONE_OF_MANY : LINK_DEGRADED;
 }
 
+/* Accepted rates */
+
+static uint64_t hash_of(uint64_t node_guid, unsigned number, struct link_rate rate)
+{
+	return rng_mix(rng_mix(node_guid) + (number << 16 | rate.width << 8 | rate.speed));
+}
+
+void accepted_rates_add(struct accepted_rates *rates, uint64_t node_guid, unsigned number,
+			unsigned width, unsigned speed)
+{
+	uint64_t hash = hash_of(node_guid, number, (struct link_rate){ width, speed });
+
+	guid_map_set(&rates->hashes, hash, 0);
+	rates->digest += hash;
+}
+
+static bool is_accepted_at(const struct survey *survey, uint32_t port, struct link_rate rate)
+{
+	uint64_t hash = hash_of(fabric_node_of(survey->fabric, port)->guid,
+				survey->fabric->ports[port].number, rate);
+
+	return guid_map_get(&survey->link_health.accepted.hashes, hash) != NO_INDEX;
+}
+
+static bool is_accepted(const struct survey *survey, uint32_t port, const struct seen_link *link)
+{
+	return is_accepted_at(survey, port, link->kind.now) ||
+	       is_accepted_at(survey, link->peer, link->kind.now);
+}
+
 /* Problems */
 
 static void raise_for_link(struct survey *survey, uint32_t port, const struct link_class *class)
@@ -202,13 +232,15 @@ static void raise_for_link(struct survey *survey, uint32_t port, const struct li
 	struct link_kind kind = link->kind;
 	char evidence[64] = "";
 
-	if (class && kind.was_faster)
+	if (class && is_accepted(survey, port, link))
+		snprintf(evidence, sizeof(evidence), " (acknowledged)");
+	else if (class && kind.was_faster)
 		snprintf(evidence, sizeof(evidence), ", and it ran at %ux%s before",
 			 link->fastest.width, link_speed_name(link->fastest.speed));
 	else if (class && class->faster)
 		snprintf(evidence, sizeof(evidence), ", and %u %s faster", class->faster,
 			 class->faster == 1 ? "such link is" : "such links are");
-	problems_raise(survey->problems, class ? DEGRADED : AWAITS_RESTART, port,
+	problems_raise(survey->problems, class ? DEGRADED_LINK : AWAITS_RESTART, port,
 		       "the link from %s to %s runs at %ux%s, but %s %ux%s%s",
 		       port_label(fabric, port).text, port_label(fabric, link->peer).text,
 		       kind.now.width, link_speed_name(kind.now.speed),
@@ -261,10 +293,16 @@ static void report_links(struct survey *survey, struct census *census)
 			verdict = LINK_AWAITS_RESTART;
 		} else if (link->is_up && !rates_equal(link->kind.now, link->kind.best)) {
 			class = class_of(census, link->kind);
-			verdict = class->verdict;
+			verdict = class->verdict && !is_accepted(survey, port, link)
+					  ? class->verdict
+					  : LINK_FINE;
 		}
+		/* The log says "resolved" of every problem that ends, so this one says why it does.
+		 */
+		if (link->reported == LINK_DEGRADED && class && is_accepted(survey, port, link))
+			raise_for_link(survey, port, class);
 		if (link->reported == LINK_DEGRADED && verdict != LINK_DEGRADED)
-			problems_clear(survey->problems, DEGRADED, port);
+			problems_clear(survey->problems, DEGRADED_LINK, port);
 		if (link->reported == LINK_AWAITS_RESTART && verdict != LINK_AWAITS_RESTART)
 			problems_clear(survey->problems, AWAITS_RESTART, port);
 		link->reported = verdict;
@@ -326,4 +364,17 @@ void link_health_resume(struct survey *survey)
 {
 	if (survey->link_health.is_postponed)
 		link_health_check(survey);
+}
+
+void link_health_accept(struct survey *survey, struct accepted_rates *rates)
+{
+	struct link_health *health = &survey->link_health;
+	bool has_changed = rates->digest != health->accepted.digest;
+
+	guid_map_clear(&health->accepted.hashes);
+	health->accepted = *rates;
+	if (!has_changed)
+		return;
+	GROW(health->links, health->capacity, survey->fabric->port_count);
+	judge_links(survey);
 }

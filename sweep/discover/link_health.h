@@ -11,3 +11,9 @@
 void link_health_check(struct survey *survey);
 /* A check waits while it is still unknown which links run at FDR10. This makes up for it. */
 void link_health_resume(struct survey *survey);
+
+/* Adds a width and speed that are no problem for the link at that port of that node. */
+void accepted_rates_add(struct accepted_rates *rates, uint64_t node_guid, unsigned number,
+			unsigned width, unsigned speed);
+/* Replaces the accepted rates, and takes over what `rates` holds. */
+void link_health_accept(struct survey *survey, struct accepted_rates *rates);

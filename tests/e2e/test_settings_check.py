@@ -114,6 +114,17 @@ class SettingsCheck(unittest.TestCase):
                          [guid(4) + "=full", guid(2) + "=limited", guid(3) + "=limited"])
         self.assertIn("would change no setting", self.said("reload", "--dry-run"))
 
+    def test_an_accepted_rate_outlasts_a_restart(self):
+        self.sim.ask("degrade", "leaf1:3")
+        self.start()
+        self.problem("degraded-link")
+        self.said("acknowledge", "leaf1:3")
+        self.assertIn("(acknowledged)", self.daemon.log())
+        self.daemon.stop()
+        self.start()
+        self.assertNotIn("warning", self.daemon.log())
+        self.assertEqual(self.daemon.problem_kinds(), [])
+
 
 if __name__ == "__main__":
     unittest.main(verbosity=2, buffer=True)

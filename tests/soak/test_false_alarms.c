@@ -2,6 +2,7 @@
 #include "tests/soak/harness/scenario.h"
 
 #include "sim/state.h"
+#include "tests/soak/harness/control_client.h"
 #include "util/log.h"
 
 static unsigned warnings;
@@ -196,6 +197,37 @@ static void links_that_slow_down_together_are_one_warning(void **state)
 	assert_contains(scenario_problem(testbed->harness, "degraded-link"), "spine1:4");
 }
 
+static void acknowledge(struct testbed *testbed, const char *words)
+{
+	json_t *answer = client_ask(testbed, words);
+
+	if (json_integer_value(json_object_get(answer, "count")) != 1)
+		fail_msg("%s", json_dumps(answer, 0));
+	json_decref(answer);
+	assert_int_equal(problems_of(testbed)->count, 0);
+}
+
+static void an_accepted_rate_holds_until_it_changes(void **state)
+{
+	struct testbed *testbed = run(state, shape_of("tree:4,4,2", SPEED_EDR));
+
+	set_cable(testbed, "h00005", SPEED_FDR);
+	acknowledge(testbed, "acknowledge h00005");
+	set_cable(testbed, "h00005", SPEED_FDR);
+	assert_int_equal(problems_of(testbed)->count, 0);
+
+	testbed_run(testbed, SIM_S(600)); /* So that the link does not count as flapping. */
+	set_cable(testbed, "h00005", SPEED_DDR);
+	only_problem(testbed, "degraded-link", "runs at 4xDDR");
+	set_cable(testbed, "h00005", SPEED_FDR);
+	assert_contains(scenario_problem(testbed->harness, "degraded-link"), "runs at 4xFDR");
+
+	struct fabric *fabric = shape_of("tree:4,4,2", SPEED_EDR);
+
+	recable(fabric, true, 8, 1, SPEED_EDR);
+	acknowledge(run(state, fabric), "acknowledge --kind=slow-links");
+}
+
 static void a_repeated_trap_is_logged_once_and_then_counted(void **state)
 {
 	struct testbed *testbed = run(state, scenario_shape("tree:2,2,1"));
@@ -279,6 +311,7 @@ int main(void)
 		SCENARIO(a_link_that_was_faster_is_a_problem),
 		SCENARIO(a_whole_class_at_1x_is_one_notice),
 		SCENARIO(links_that_slow_down_together_are_one_warning),
+		SCENARIO(an_accepted_rate_holds_until_it_changes),
 		SCENARIO(a_repeated_trap_is_logged_once_and_then_counted),
 		SCENARIO(a_mute_neighbour_is_not_taken_for_a_missing_link),
 		SCENARIO(a_mute_host_is_named),
