@@ -381,7 +381,7 @@ struct error policy_lacks_name(const struct policy *policy, const char *name)
 	for (size_t i = 0; i < policy->count; i++)
 		suggestion_offer(&suggestion, policy->partitions[i].name);
 	error_format(&text, "no partition is named %s", quote(name).text);
-	if (suggestion.difference <= most_difference)
+	if (suggestion.nearest && suggestion.difference <= most_difference)
 		error_format(&text, "%s, but there is %s", text.text,
 			     quote(suggestion.nearest).text);
 	return text;

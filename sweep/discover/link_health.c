@@ -46,6 +46,7 @@ struct census {
 	struct link_class *classes;
 	size_t count, capacity;
 	struct guid_map by_kind;
+	uint32_t latest; /* Neighbouring links are mostly alike, which saves a search. */
 };
 
 static uint32_t mbps_of(struct link_rate rate)
@@ -127,6 +128,9 @@ static bool follow_link(struct survey *survey, uint32_t port)
 
 static struct link_class *class_of(struct census *census, struct link_kind kind)
 {
+	if (census->count && key_of(census->classes[census->latest].kind) == key_of(kind))
+		return &census->classes[census->latest];
+
 	uint32_t at = guid_map_get(&census->by_kind, key_of(kind));
 
 	if (at == NO_INDEX) {
@@ -135,6 +139,7 @@ static struct link_class *class_of(struct census *census, struct link_kind kind)
 		census->classes[at].kind = kind;
 		guid_map_set(&census->by_kind, key_of(kind), at);
 	}
+	census->latest = at;
 	return &census->classes[at];
 }
 
