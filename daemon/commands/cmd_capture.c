@@ -34,9 +34,11 @@ static json_t *lost_end(const struct fabric *known, uint32_t port)
 {
 	const struct node *node = fabric_node_of(known, port);
 
-	return reply_pack("{s:o, s:o, s:i, s:i, s:i, s:o}", "name", reply_name(known, known->ports[port].node),
-			  "guid", reply_hex(node->guid, 16), "type", node->type, "ports", node->port_count,
-			  "port", known->ports[port].number, "port_guid", reply_hex(fabric_guid_of(known, port), 16));
+	return reply_pack("{s:o, s:o, s:i, s:i, s:i, s:o}", "name",
+			  reply_name(known, known->ports[port].node), "guid",
+			  reply_hex(node->guid, 16), "type", node->type, "ports", node->port_count,
+			  "port", known->ports[port].number, "port_guid",
+			  reply_hex(fabric_guid_of(known, port), 16));
 }
 
 /* A record without text, for a cable of the known cabling that has no link now. */
