@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "daemon/partitions/port_grants.h"
 #include "fabric/names.h"
 #include "mad/encoding.h"
 #include "mad/wire.h"
@@ -193,56 +194,86 @@ static size_t count_member_runs(const struct opensm_snapshot *snapshot)
 	return snapshot->run_count;
 }
 
-/* OpenSM knows only port GUIDs, so a node's GUID is replaced by those of its ports. */
-static void write_partition_member(FILE *out, const struct fabric *fabric,
-				   const struct partition_member *member)
+static const char *level_word(const struct partition *partition, enum membership membership)
 {
-	static const char *const keywords[] = {
-		[MEMBER_ALL] = "ALL",
-		[MEMBER_ALL_ADAPTERS] = "ALL_CAS",
-		[MEMBER_ALL_SWITCHES] = "ALL_SWITCHES",
-		[MEMBER_ALL_ROUTERS] = "ALL_ROUTERS",
-		[MEMBER_SELF] = "SELF",
-	};
-	static const char *const levels[] = {
-		[MEMBER_LIMITED] = "limited", [MEMBER_FULL] = "full", [MEMBER_BOTH] = "both"
-	};
-	const char *level = levels[member->membership];
+	/* For "both", OpenSM would put the limited key at index 0. The full key allows more. */
+	if (membership == MEMBER_BOTH)
+		return partition->index0 ? "full" : "both";
+	return membership == MEMBER_FULL ? "full" : "limited";
+}
 
-	if (member->kind != MEMBER_GUID) {
-		fprintf(out, "\n\t%s=%s", keywords[member->kind], level);
+/* Writes the port's GUID, unless a later member takes the port out of the partition. */
+static void write_member_port(FILE *out, const struct opensm_snapshot *snapshot,
+			      const struct member_run *run, uint32_t port, const char *level)
+{
+	const struct fabric *fabric = snapshot->view->fabric;
+
+	if (fabric_guid_of(fabric, port) &&
+	    (!run->has_exceptions ||
+	     is_granted(snapshot->policy, fabric, port, run->partition->pkey)))
+		fprintf(out, "\n\t" HEX64 "=%s", fabric_guid_of(fabric, port), level);
+}
+
+/* OpenSM knows only port GUIDs, so a node's GUID is replaced by those of its ports. */
+static void write_member_guid(FILE *out, const struct opensm_snapshot *snapshot,
+			      const struct member_run *run, uint64_t guid, const char *level)
+{
+	const struct fabric *fabric = snapshot->view->fabric;
+	uint32_t node = fabric_node_by_guid(fabric, guid), port = fabric_port_by_guid(fabric, guid);
+
+	if (node == NO_INDEX && port == NO_INDEX)
+		fprintf(out, "\n\t" HEX64 "=%s", guid, level);
+	if (port != NO_INDEX && fabric->ports[port].node != node)
+		write_member_port(out, snapshot, run, port, level);
+	for (unsigned n = 0; node != NO_INDEX && n <= fabric->nodes[node].port_count; n++)
+		write_member_port(out, snapshot, run, fabric_port_at(fabric, node, n), level);
+}
+
+/* OpenSM cannot make an exception to a keyword such as ALL, so that then becomes a list. */
+static void write_member_keyword(FILE *out, const struct opensm_snapshot *snapshot,
+				 const struct member_run *run, enum member_kind kind,
+				 const char *level)
+{
+	static const struct {
+		const char *word;
+		enum node_type type;
+	} keywords[] = {
+		[MEMBER_ALL] = { "ALL" },
+		[MEMBER_ALL_ADAPTERS] = { "ALL_CAS", NODE_ADAPTER },
+		[MEMBER_ALL_SWITCHES] = { "ALL_SWITCHES", NODE_SWITCH },
+		[MEMBER_ALL_ROUTERS] = { "ALL_ROUTERS", NODE_ROUTER },
+		[MEMBER_SELF] = { "SELF" },
+	};
+	const struct fabric *fabric = snapshot->view->fabric;
+
+	if (!run->has_exceptions || kind == MEMBER_SELF) {
+		fprintf(out, "\n\t%s=%s", keywords[kind].word, level);
 		return;
 	}
-
-	uint32_t index = fabric_node_by_guid(fabric, member->guid);
-
-	if (index == NO_INDEX || fabric_port_by_guid(fabric, member->guid) != NO_INDEX)
-		fprintf(out, "\n\t" HEX64 "=%s", member->guid, level);
-	for (unsigned n = 0; index != NO_INDEX && n <= fabric->nodes[index].port_count; n++) {
-		uint64_t guid = fabric_guid_of(fabric, fabric_port_at(fabric, index, n));
-
-		if (guid && guid != member->guid)
-			fprintf(out, "\n\t" HEX64 "=%s", guid, level);
-	}
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (kind == MEMBER_ALL || keywords[kind].type == fabric_node_of(fabric, port)->type)
+			write_member_port(out, snapshot, run, port, level);
 }
 
 static void write_member_run(FILE *out, const struct opensm_snapshot *snapshot, size_t index)
 {
 	const struct member_run *run = &snapshot->runs[index];
 	const struct partition *partition = run->partition;
+	size_t end = MIN(run->first + MEMBER_RUN_LENGTH, partition->member_count);
 
 	fputc('\n', out);
 	write_partition_name(out, partition, partition->sl);
 	fputs(partition->index0 ? ", indx0 :" : " :", out);
-	for (size_t i = run->first;
-	     i < MIN(run->first + MEMBER_RUN_LENGTH, partition->member_count); i++) {
-		struct partition_member member = partition->members[i];
+	for (size_t i = run->first; i < end; i++) {
+		const struct partition_member *member = &partition->members[i];
+		const char *level = level_word(partition, member->membership);
 
-		/* For "both", OpenSM would put the limited key at index 0. The full one allows
-		 * more. */
-		if (partition->index0 && member.membership == MEMBER_BOTH)
-			member.membership = MEMBER_FULL;
-		write_partition_member(out, snapshot->view->fabric, &member);
+		if (run->has_exceptions && member->membership == MEMBER_NONE)
+			continue;
+		if (member->kind == MEMBER_GUID)
+			write_member_guid(out, snapshot, run, member->guid, level);
+		else
+			write_member_keyword(out, snapshot, run, member->kind, level);
 	}
 	fputs(" ;\n", out);
 }

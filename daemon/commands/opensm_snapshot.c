@@ -117,6 +117,15 @@ void opensm_snapshot_take(struct opensm_snapshot *snapshot, const struct evidenc
 	take_groups(&builder, groups);
 }
 
+/* No port can be taken out of the default partition, where MEMBER_NONE means limited. */
+static bool has_exceptions(const struct partition *partition)
+{
+	for (size_t i = 0; partition->pkey != PKEY_DEFAULT && i < partition->member_count; i++)
+		if (partition->members[i].membership == MEMBER_NONE)
+			return true;
+	return false;
+}
+
 void opensm_snapshot_take_policy(struct opensm_snapshot *snapshot, struct policy *policy)
 {
 	size_t capacity = 0;
@@ -124,12 +133,13 @@ void opensm_snapshot_take_policy(struct opensm_snapshot *snapshot, struct policy
 	snapshot->policy = policy_get(policy);
 	for (size_t i = policy->count; i--;) {
 		const struct partition *partition = &policy->partitions[i];
+		bool exceptions = has_exceptions(partition);
 
 		for (size_t first = 0; first < partition->member_count;
 		     first += MEMBER_RUN_LENGTH) {
 			GROW(snapshot->runs, capacity, snapshot->run_count + 1);
 			snapshot->runs[snapshot->run_count++] =
-				(struct member_run){ partition, first };
+				(struct member_run){ partition, first, exceptions };
 		}
 	}
 }

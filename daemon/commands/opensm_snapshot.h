@@ -37,6 +37,7 @@ enum { MEMBER_RUN_LENGTH = 256 };
 struct member_run {
 	const struct partition *partition;
 	size_t first;
+	bool has_exceptions; /* A member of the partition is MEMBER_NONE, and so is taken out. */
 };
 
 struct opensm_snapshot {

@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include "daemon/commands/handlers.h"
+#include "daemon/commands/opensm_files.h"
 #include "daemon/event_log.h"
 #include "daemon/protocol/arguments.h"
+#include "fabric/topology/shape.h"
 #include "tests/unit/daemon/control_rig.h"
 #include "tests/unit/joins.h"
 #include "tests/unit/scratch.h"
@@ -589,9 +591,43 @@ static void test_the_audit_trail_has_no_rate_limit_and_hides_partitions(void **s
 	history_close(rig.host.history);
 }
 
+/* A port that was found without a P_Key is in the policy as a member with no membership. */
+static void a_port_that_is_kept_out_of_a_partition_is_not_exported_into_it(void **state)
+{
+	struct error err;
+	struct view *view = view_create(shape_build("tree:3,1,1", &err), NULL);
+	char name[] = "red", *text;
+	struct partition_member members[] = {
+		{ 0, MEMBER_ALL_ADAPTERS, MEMBER_FULL },
+		{ 0x0002c90300000021, MEMBER_GUID, MEMBER_NONE },
+	};
+	struct policy *policy =
+		policy_create(&(struct partition){ name, 0x10, ORIGIN_FILE, .members = members,
+						   .member_count = 2 },
+			      1, &err);
+	struct opensm_snapshot snapshot = { .view = view };
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	opensm_snapshot_take_policy(&snapshot, policy);
+	for (const struct opensm_section *section = opensm_sections; section->file; section++)
+		for (size_t i = 0;
+		     !strcmp(section->file, "partitions.conf") && i < section->count(&snapshot);
+		     i++)
+			section->write(out, &snapshot, i);
+	fclose(out);
+	assert_contains(text,
+			"red=0x0010 :\n\t0x0002c90300000011=full\n\t0x0002c90300000031=full ;");
+	free(text);
+	opensm_snapshot_release(&snapshot);
+	policy_put(policy);
+	view_put(view);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_port_that_is_kept_out_of_a_partition_is_not_exported_into_it),
 		RIG_TEST(test_status),
 		RIG_TEST(test_without_a_port),
 		RIG_TEST(test_standby_shows_the_masters_lids),
