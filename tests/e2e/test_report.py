@@ -65,7 +65,7 @@ class Report(unittest.TestCase):
                               [HOSTILE_SHOWN if i == 5 else f"h{i:05}" for i in range(8)])
         self.assertEqual(seen["problem-count"], "1 problem")
         self.assertRegex(seen["problems"], r"\Alost-switch leaf3\s+critical · since 2")
-        self.assertRegex(seen["drains"], r"(?s)\Adrained .*leaf0:3")
+        self.assertRegex(seen["drains"], r"(?s)\Adrained .*leaf0:3.*by .*<b>new optics")
         self.assertEqual(seen["legend"].split(), ["up", "drained", "critical"])
         self.assertGreater(seen["bars"], 1)
         self.assertCountEqual(seen["LEAF"], leaves)
