@@ -156,6 +156,14 @@ static uint32_t likely_trunk(struct testbed *testbed)
 	return port;
 }
 
+/* Each count raises trap 129. The reading after the first is only the baseline for the second. */
+static void count_errors(struct testbed *testbed, uint32_t port)
+{
+	sim_count_errors(testbed->sim, port, "LocalLinkIntegrityErrors", 2);
+	testbed_run(testbed, SIM_MS(1500));
+	sim_count_errors(testbed->sim, port, "LocalLinkIntegrityErrors", 2);
+}
+
 static void cable_fault(struct testbed *testbed)
 {
 	uint32_t port = likely_trunk(testbed);
@@ -169,11 +177,14 @@ static void cable_fault(struct testbed *testbed)
 		break;
 	case 1:
 		log_fault(testbed, "flap", port);
-		sim_flap(testbed->sim, port, SIM_MS(between(&testbed->rng, 20, 500)), 3);
+		sim_flap(testbed->sim, port, SIM_MS(between(&testbed->rng, 20, 500)), 3 + port % 2);
 		break;
 	case 2:
-		log_fault(testbed, "degrade", port);
-		sim_degrade(testbed->sim, port, 1);
+		log_fault(testbed, port % 2 ? "errors on" : "degrade", port);
+		if (port % 2)
+			count_errors(testbed, port);
+		else
+			sim_degrade(testbed->sim, port, 1);
 		break;
 	default:
 		log_fault(testbed, "unlink", port);

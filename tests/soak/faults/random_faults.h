@@ -5,7 +5,7 @@
 
 /* Kinds of fault, as bits. */
 enum random_faults_kind {
-	RANDOM_FAULTS_CABLES = 1 << 0, /* Cables pulled, put back, flapping or degraded. */
+	RANDOM_FAULTS_CABLES = 1 << 0, /* Cables pulled, flapping, erroring or degraded. */
 	RANDOM_FAULTS_REBOOTS = 1 << 1,
 	RANDOM_FAULTS_MOVES = 1 << 2, /* Cables swapped, and new ones. */
 	RANDOM_FAULTS_SILENCE =

@@ -218,11 +218,11 @@ static int check_broadcasts(const struct testbed *testbed, const struct fabric *
 	return rc;
 }
 
-/* The faults degrade links, and nothing restores them. Memberships are drawn at random. */
+/* The faults degrade links and count errors, which lasts. Memberships are drawn at random. */
 static bool is_made_on_purpose(const struct problem *problem)
 {
 	return !strcmp(problem->kind, "degraded-link") || !strcmp(problem->kind, "slow-links") ||
-	       !strcmp(problem->kind, "no-full-member");
+	       !strcmp(problem->kind, "link-errors") || !strcmp(problem->kind, "no-full-member");
 }
 
 /* These last until a cable is replaced or undrained. test_isolation.c checks them. */
