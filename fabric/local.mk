@@ -42,6 +42,7 @@ libweft_a_SOURCES += \
 	fabric/topology/topology_write.c
 
 UNIT_TESTS += \
+	tests/unit/fabric/test_cabling \
 	tests/unit/fabric/test_groups \
 	tests/unit/fabric/test_lookup \
 	tests/unit/fabric/test_problems \

@@ -1,10 +1,13 @@
 #include "fabric/cabling/losses.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "fabric/cabling/known_cabling.h"
+#include "fabric/names.h"
 #include "util/alloc.h"
 #include "util/disjoint_sets.h"
+#include "util/rng.h"
 
 struct search {
 	const struct fabric *fabric;
@@ -124,10 +127,31 @@ static void find_trunks(struct search *search)
 			add(search, (struct loss){ LOSS_CABLE, port, .port = port });
 }
 
+/* Returns a hash of a name of the form "HOST DEVICE", or 0 for a name of one word. */
+static uint64_t device_key(const struct fabric *fabric, uint32_t port)
+{
+	struct label name = node_name(fabric, fabric->ports[port].node);
+
+	return strchr(name.text, ' ') ? rng_digest(name.text, strlen(name.text)) : 0;
+}
+
+/*
+ * No machine has two devices of one name. So if a namesake is up, the adapter has been replaced, or
+ * belongs to another machine that was installed from the same image.
+ */
+static bool has_namesake(const struct fabric *fabric, const struct guid_map *devices_up,
+			 uint32_t port)
+{
+	uint64_t key = device_key(fabric, port);
+	uint32_t node = key ? guid_map_get(devices_up, key) : NO_INDEX;
+
+	return node != NO_INDEX && node != fabric->ports[port].node;
+}
+
 static void find_adapters(struct search *search)
 {
 	const struct fabric *fabric = search->fabric;
-	struct guid_map links_up = { 0 };
+	struct guid_map links_up = { 0 }, devices_up = { 0 };
 	size_t first = search->count, kept = first;
 
 	for (uint32_t port = 0; port < fabric->port_count; port++) {
@@ -140,18 +164,22 @@ static void find_adapters(struct search *search)
 	for (uint32_t port = 0; search->count > first && port < fabric->port_count; port++) {
 		uint64_t host = search->hosts[fabric->ports[port].node];
 
-		if (host && search->states[port] == CABLE_UP &&
-		    fabric->ports[port].peer != NO_INDEX &&
-		    guid_map_get(&links_up, host) != NO_INDEX)
-			guid_map_count(&links_up, host, 1);
+		if (!host || search->states[port] != CABLE_UP ||
+		    fabric->ports[port].peer == NO_INDEX ||
+		    guid_map_get(&links_up, host) == NO_INDEX)
+			continue;
+		guid_map_count(&links_up, host, 1);
+		guid_map_set(&devices_up, device_key(fabric, port), fabric->ports[port].node);
 	}
 	for (size_t i = first; i < search->count; i++) {
 		search->list[i].links_up = guid_map_get(&links_up, search->list[i].cause);
-		if (search->list[i].links_up)
+		if (search->list[i].links_up &&
+		    !has_namesake(fabric, &devices_up, search->list[i].port))
 			search->list[kept++] = search->list[i];
 	}
 	search->count = kept;
 	guid_map_clear(&links_up);
+	guid_map_clear(&devices_up);
 }
 
 /* The last key is the GUID, so that every manager names the same switch first. */

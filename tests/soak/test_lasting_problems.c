@@ -464,6 +464,16 @@ static void a_host_with_an_adapter_down_is_a_problem_until_that_is_replaced(void
 	assert_kinds("");
 }
 
+static void machines_that_share_a_name_are_not_one_host(void **state)
+{
+	sim_set_description(testbed->sim, scenario_node(testbed, "h00001"), "ubuntu mlx5_0");
+	sim_set_description(testbed->sim, scenario_node(testbed, "h00002"), "ubuntu mlx5_0");
+	run(3);
+	pull("leaf0:2");
+	testbed_run(testbed, SETTLE_NS);
+	assert_kinds("");
+}
+
 static void a_power_cut_of_hosts_writes_nothing(void **state)
 {
 	struct stat before[3], after;
@@ -848,6 +858,7 @@ int main(int argc, char **argv)
 		TEST(a_cable_in_other_ports_of_the_same_switches_mends_the_problem),
 		TEST(a_host_that_reboots_or_is_off_is_no_problem),
 		TEST(a_host_with_an_adapter_down_is_a_problem_until_that_is_replaced),
+		TEST(machines_that_share_a_name_are_not_one_host),
 		TEST(a_power_cut_of_hosts_writes_nothing),
 		TEST(a_standby_that_hangs_is_a_warning),
 		TEST(a_standby_that_stops_is_a_notice_at_first),
