@@ -56,7 +56,8 @@ libweft_a_SOURCES += \
 	daemon/commands/opensm_files.c daemon/commands/opensm_files.h \
 	daemon/commands/opensm_snapshot.c daemon/commands/opensm_snapshot.h \
 	daemon/commands/reload_preview.c daemon/commands/reload_preview.h \
-	daemon/commands/standby_call.c daemon/commands/standby_call.h
+	daemon/commands/standby_call.c daemon/commands/standby_call.h \
+	daemon/commands/topology_trial.c daemon/commands/topology_trial.h
 
 libweft_a_SOURCES += \
 	daemon/control/audit_trail.c daemon/control/audit_trail.h \

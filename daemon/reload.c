@@ -1,5 +1,7 @@
 #include "daemon/reload.h"
 
+#include <errno.h>
+
 #include "daemon/cabling/expected_cabling.h"
 #include "daemon/sd_notify.h"
 #include "routing/external/loader.h"
@@ -8,12 +10,21 @@
 
 #define RELOAD_REFUSED "reload-refused"
 
+static int load_expected_cabling(struct config *config, struct error *err)
+{
+	if (!*config->expected_topology)
+		return 0;
+	config->destroy_cabling = fabric_destroy;
+	config->expected_cabling = expected_topology_read(config->expected_topology, err);
+	return config->expected_cabling ? 0 : -EINVAL;
+}
+
 int reload_load_files(struct config *config, struct error *err)
 {
 	config->put_external_engine = external_engine_put;
 	return external_engine_load(config->routing, config->routing_file, &config->external_engine,
 				    err)
-		       ?: expected_topology_load(config, err);
+		       ?: load_expected_cabling(config, err);
 }
 
 struct config *reloader_read_config(const struct reloader *reloader, struct error *err)

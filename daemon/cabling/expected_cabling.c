@@ -1,6 +1,5 @@
 #include "daemon/cabling/expected_cabling.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -24,21 +23,19 @@ enum { MAX_NAMED = 4 };
 
 /* What is expected */
 
-int expected_topology_load(struct config *config, struct error *err)
+struct fabric *expected_topology_read(const char *path, struct error *err)
 {
-	const char *path = config->expected_topology;
+	struct fabric *fabric = NULL;
 	struct stat status;
 
-	if (!*path)
-		return 0;
 	/* A pipe could be read only once, and would hold up the reload until somebody writes it. */
 	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		return error_set(err, -EINVAL, "expected_topology: %s is not a regular file", path);
-	config->destroy_cabling = fabric_destroy;
-	config->expected_cabling = topology_read(path, err);
-	return config->expected_cabling
-		       ? 0
-		       : error_set(err, -EINVAL, "expected_topology: %s", err->text);
+		error_format(err, "%s is not a regular file", path);
+	else
+		fabric = topology_read(path, err);
+	if (!fabric)
+		error_format(err, "expected_topology: %s", err->text);
+	return fabric;
 }
 
 void expected_cabling_release(struct expected_cabling *expected)

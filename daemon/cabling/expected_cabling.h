@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "config/settings.h"
 #include "daemon/cabling/loss_problems.h"
 #include "fabric/cabling/cabling_diff.h"
 #include "fabric/cabling/known_cabling.h"
@@ -27,10 +26,10 @@ struct expected_cabling {
 };
 
 /*
- * Reads the file that `expected_topology` names, if any, into `config`. Returns 0 or a negative
- * errno. Any thread may call it.
+ * Reads the file that `expected_topology` names, on any thread. Returns a fabric for the caller to
+ * destroy, or NULL with `err` filled in.
  */
-int expected_topology_load(struct config *config, struct error *err);
+struct fabric *expected_topology_read(const char *path, struct error *err);
 
 void expected_cabling_release(struct expected_cabling *expected);
 /* Copies the fabric of `expected_topology`, which is NULL if that is not set. */

@@ -5,6 +5,7 @@
 #include "daemon/commands/engine_trial.h"
 #include "daemon/commands/handlers.h"
 #include "daemon/commands/reload_preview.h"
+#include "daemon/commands/topology_trial.h"
 #include "util/alloc.h"
 
 struct reload_call {
@@ -16,6 +17,7 @@ struct reload_call {
 
 	json_t *answer; /* It waits for the trial. */
 	struct engine_trial *trial;
+	struct topology_trial *topology; /* Only in a dry run. */
 };
 
 static void cancel_reload(struct call *call)
@@ -27,6 +29,14 @@ static void cancel_reload(struct call *call)
 	json_decref(state->answer);
 	if (state->trial)
 		side_job_release(&state->trial->side);
+	if (state->topology)
+		side_job_release(&state->topology->side);
+}
+
+static void refuse_dry_run(struct call *call, const struct error *err)
+{
+	reply_refuse(&call->reply, ERROR_RELOAD_REFUSED, "a reload would be refused: %s",
+		     err->text);
 }
 
 static bool finish_trial(struct call *call)
@@ -34,8 +44,15 @@ static bool finish_trial(struct call *call)
 	struct reload_call *state = call->state;
 	json_t *warnings = json_object_get(state->answer, "warnings");
 
-	if (state->trial && !state->trial->side.is_done)
+	if ((state->trial && !state->trial->side.is_done) ||
+	    (state->topology && !state->topology->side.is_done))
 		return false;
+	if (state->topology && *state->topology->refusal.text) {
+		refuse_dry_run(call, &state->topology->refusal);
+		return true;
+	}
+	if (state->topology && *state->topology->warning.text)
+		json_array_append_new(warnings, reply_text(state->topology->warning.text));
 	if (state->trial && *state->trial->warning.text)
 		json_array_append_new(warnings, reply_text(state->trial->warning.text));
 	call->reply.head = json_incref(state->answer);
@@ -63,15 +80,17 @@ static bool answer_after_trial(struct call *call, json_t *answer, const struct c
 
 static void run_dry_reload(struct call *call)
 {
+	struct reload_call *state = call->state;
 	struct error err;
 	struct config *config = call->host->read_config(call->host, &err);
 	json_t *answer = config ? reload_preview(call->host, config, &err) : NULL;
 
-	if (answer)
+	if (answer) {
+		state->topology = topology_trial_start(call->host, config);
 		answer_after_trial(call, answer, config);
-	else
-		reply_refuse(&call->reply, ERROR_RELOAD_REFUSED, "a reload would be refused: %s",
-			     err.text);
+	} else {
+		refuse_dry_run(call, &err);
+	}
 	config_destroy(config);
 }
 

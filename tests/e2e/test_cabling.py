@@ -1,8 +1,9 @@
 """Lost parts and the expected cabling, through weftctl. tests/soak has the rules in virtual time."""
+import os
 import unittest
 
 from emulator import Emulator
-from rig import Daemon, wait_for
+from rig import BUILD, Daemon, wait_for
 
 
 class Cabling(unittest.TestCase):
@@ -39,6 +40,24 @@ class Cabling(unittest.TestCase):
         done = self.daemon.ctl("acknowledge", "leaf[1-2]", "--reason", "sold")
         self.assertRegex(done.stdout, r"Acknowledged 1 problem:\n  lost-switch: the switch leaf1 ")
         self.assertEqual(self.daemon.ctl("health").returncode, 0)
+
+    def test_a_file_is_checked_before_it_is_used(self):
+        capture = self.sim.dir / "as-built"
+        self.daemon.config.write_text(f"expected_topology: {capture}\n")
+        for make in (lambda: None, lambda: os.mkfifo(capture),
+                     lambda: (capture.unlink(), capture.write_text("nonsense\n"))):
+            make()
+            for done in (self.sim.run(BUILD / "weftd", "--check", "--config", self.daemon.config),
+                         self.daemon.ctl("reload", "--dry-run"), self.daemon.ctl("reload")):
+                self.assertNotEqual(done.returncode, 0)
+                self.assertRegex(done.stderr, "expected_topology: .*as-built")
+
+        capture.write_text(self.daemon.ctl("export", "ibnetdiscover").stdout)
+        self.sim.ask("link", "leaf1:5", "leaf2:5")
+        wait_for("the dry run's warning",
+                 lambda: "0 moved, 1 extra" in str(self.daemon.ask("reload", "--dry-run")))
+        self.daemon.ask("reload")
+        self.await_problems("extra-cable")
 
     def test_the_accepted_cabling_is_in_a_backup_and_outlasts_a_replacement(self):
         capture, backup = self.sim.dir / "as-built", self.sim.dir / "backup"

@@ -816,6 +816,8 @@ static void the_list_matches_what_is_lost_after_faults_restarts_and_takeovers(vo
 		struct rng rng = { seed };
 
 		start_standby();
+		if (seed % 2)
+			succeed("accept-cabling");
 		for (int round = 0; round < 3; round++) {
 			for (unsigned count = 1 + rng_below(&rng, 8); count--;) {
 				inject(&rng);
@@ -834,6 +836,104 @@ static void the_list_matches_what_is_lost_after_faults_restarts_and_takeovers(vo
 		setup(state);
 	}
 	assert_true(problems > 2 * seed_count);
+	fabric_destroy(built);
+}
+
+/* Pulls a random cable other than the manager's, and plugs one of its ends into a free port. */
+static void move_a_cable(struct rng *rng)
+{
+	const struct fabric *truth = testbed_truth(testbed);
+	uint32_t from, to;
+
+	do
+		from = rng_below(rng, truth->port_count);
+	while (truth->ports[from].peer == NO_INDEX || from == first->port ||
+	       truth->ports[from].peer == first->port);
+	sim_unlink(testbed->sim, from);
+	testbed_run(testbed, SIM_MS(1) << rng_below(rng, 13));
+	do
+		to = rng_below(rng, truth->port_count);
+	while (!fabric_is_switch_port(truth, to) || !truth->ports[to].number ||
+	       truth->ports[to].peer != NO_INDEX || to == from);
+	assert_int_equal(sim_link(testbed->sim, from, to), 0);
+}
+
+static unsigned count_problems_at(uint64_t guid, unsigned number)
+{
+	const struct problems *problems = manager_problems(first->manager);
+	unsigned count = 0;
+
+	for (const struct problem *at = problems->list; at < problems->list + problems->count;
+	     at++) {
+		bool is_there = false;
+
+		for (size_t i = 0; i < at->places.count; i++) {
+			const struct problem_place *place = &at->places.list[i];
+
+			is_there |= (place->at.guid == guid && place->at.port == number) ||
+				    (place->peer.guid == guid && place->peer.port == number);
+		}
+		count += is_there &&
+			 (!strcmp(at->kind, MISWIRED_CABLE) || !strcmp(at->kind, EXTRA_CABLE));
+	}
+	return count;
+}
+
+/* Each cable in the view is part of one problem if it is not as built, and otherwise of none. */
+static unsigned check_wiring(const struct fabric *built, uint64_t seed)
+{
+	const struct fabric *live = manager_view(first->manager)->fabric;
+	unsigned wrong = 0;
+
+	for (uint32_t index = 0; index < live->port_count; index++) {
+		uint64_t guid = fabric_node_of(live, index)->guid;
+		uint32_t real = cabling_port(built, guid, live->ports[index].number);
+		bool is_wrong = testbed_truth(testbed)->ports[real].peer != built->ports[real].peer;
+
+		if (live->ports[index].peer == NO_INDEX)
+			continue;
+		if (count_problems_at(guid, live->ports[index].number) != is_wrong)
+			fail_msg("seed %lu: at %s, with %s", (unsigned long)seed,
+				 port_label(live, index).text, kinds());
+		wrong += is_wrong;
+	}
+	return wrong;
+}
+
+static void every_moved_cable_is_reported_once_and_until_it_is_back(void **state)
+{
+	struct fabric *built = cluster();
+	unsigned wrong = 0;
+
+	for (uint64_t seed = 1; seed <= seed_count; seed++) {
+		const struct fabric *truth = testbed_truth(testbed);
+		struct rng rng = { seed };
+
+		succeed("accept-cabling");
+		for (unsigned count = 1 + rng_below(&rng, 5); count--;) {
+			move_a_cable(&rng);
+			if (rng_chance(&rng, 0.2))
+				restart();
+		}
+		testbed_run(testbed, SETTLE_NS);
+		wrong += check_wiring(built, seed);
+		for (uint32_t index = 0; index < truth->port_count; index++)
+			if (truth->ports[index].peer != built->ports[index].peer)
+				sim_unlink(testbed->sim, index);
+		for (uint32_t index = 0; index < truth->port_count; index++)
+			if (built->ports[index].peer < index)
+				sim_link(testbed->sim, index, built->ports[index].peer);
+		testbed_run(testbed, SETTLE_NS);
+		json_decref(client_ask(testbed, "acknowledge --kind=flapping-link"));
+		/* The spare switch is no part of the cabling, but has been in service. */
+		json_decref(client_ask(testbed, "acknowledge spare"));
+		if (*kinds())
+			fail_msg("seed %lu: %s", (unsigned long)seed,
+				 manager_problems(first->manager)->list->message);
+		teardown(state);
+		setup(state);
+	}
+	assert_true(wrong > 2 * seed_count);
 	fabric_destroy(built);
 }
 
@@ -874,6 +974,7 @@ int main(int argc, char **argv)
 		TEST(a_file_is_compared_by_name_and_finds_what_was_never_there),
 		TEST(damaged_files_cost_only_what_they_held),
 		TEST(the_list_matches_what_is_lost_after_faults_restarts_and_takeovers),
+		TEST(every_moved_cable_is_reported_once_and_until_it_is_back),
 	};
 
 	if (argc > 1)
