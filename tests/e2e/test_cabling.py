@@ -1,4 +1,4 @@
-"""Lost parts and the expected cabling, through weftctl. tests/soak has the rules in virtual time."""
+"""Lost parts and the expected cabling, through weftctl. The rules are tested in tests/soak."""
 import os
 import unittest
 

@@ -25,23 +25,31 @@ struct audit {
 	bool *is_flapping;
 };
 
-static void reach(struct audit *audit, uint32_t port)
+static void reach(struct audit *audit, uint32_t own_port)
 {
 	const struct fabric *truth = audit->truth;
-	uint32_t first = fabric_end_port_of(truth, port);
-	uint32_t last =
-		first +
-		(fabric_is_switch_port(truth, port) ? fabric_node_of(truth, port)->port_count : 0);
+	uint32_t *ends = xcalloc(truth->port_count, sizeof(*ends));
+	size_t count = 1;
 
-	if (audit->is_reached[first])
-		return;
-	audit->is_reached[first] = true;
-	for (uint32_t out = first; out <= last; out++) {
-		if (truth->ports[out].peer == NO_INDEX || truth->ports[out].state == PORT_DOWN)
-			continue;
-		audit->is_reached[out] = true;
-		reach(audit, truth->ports[out].peer);
+	ends[0] = own_port;
+	audit->is_reached[own_port] = true;
+	for (size_t i = 0; i < count; i++) {
+		const struct node *node = fabric_node_of(truth, ends[i]);
+		uint32_t last = ends[i] + (node->type == NODE_SWITCH ? node->port_count : 0);
+
+		for (uint32_t out = ends[i]; out <= last; out++) {
+			if (truth->ports[out].peer == NO_INDEX ||
+			    truth->ports[out].state == PORT_DOWN)
+				continue;
+
+			uint32_t far = fabric_end_port_of(truth, truth->ports[out].peer);
+
+			if (!audit->is_reached[far])
+				ends[count++] = far;
+			audit->is_reached[out] = audit->is_reached[far] = true;
+		}
 	}
+	free(ends);
 }
 
 static uint32_t true_port(const struct audit *audit, struct problem_end end)

@@ -1,6 +1,7 @@
 /* The comparison of two cablings, and the text in which a cabling is stored. */
 #include "tests/unit/unit.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "fabric/cabling/cabling_diff.h"
@@ -106,7 +107,8 @@ static void another_host_in_the_same_place_is_a_difference(void **state)
 {
 	struct fabric *was = build(), *now = replaced(was, true);
 
-	strcpy((char *)now->nodes[find(now, "h00003").node].description, "stranger HCA-1");
+	snprintf((char *)now->nodes[find(now, "h00003").node].description, NODE_DESCRIPTION_SIZE,
+		 "%s", "stranger HCA-1");
 	assert_differences(was, now, "le", CABLES - 1);
 }
 
@@ -120,7 +122,8 @@ static void the_text_keeps_every_cable_and_every_byte_of_a_description(void **st
 		uint8_t *description = fabric->nodes[1].description;
 
 		memset(description, 0xff, NODE_DESCRIPTION_SIZE);
-		strcpy((char *)fabric->nodes[2].description, " a|b\r\nend%41%:\\");
+		snprintf((char *)fabric->nodes[2].description, NODE_DESCRIPTION_SIZE, "%s",
+			 " a|b\r\nend%41%:\\");
 		fabric_connect(fabric, find(fabric, "leaf1:5").port, find(fabric, "leaf1:4").port);
 
 		char *text = cabling_encode(fabric, ends[i]);
