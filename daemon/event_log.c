@@ -276,8 +276,12 @@ void event_log_problem(void *listener, const struct problem *problem, bool raise
 {
 	uint64_t subject = problem->subject;
 	struct event_subjects subjects = { 0 };
-	char message[MESSAGE_SIZE];
+	struct problem_place first =
+		problem->places.count ? problem->places.list[0] : (struct problem_place){ 0 };
+	char message[MESSAGE_SIZE], details[MESSAGE_SIZE];
 
+	snprintf(details, sizeof(details), "{\"severity\":\"%s\"}",
+		 severity_name(problem->severity));
 	for (const char *letter = problem->kind; *letter; letter++)
 		subject = subject * 31 + (uint8_t)*letter;
 	for (size_t i = 0; i < MIN(problem->places.count, MAX_PLACES); i++) {
@@ -285,11 +289,16 @@ void event_log_problem(void *listener, const struct problem *problem, bool raise
 		add_end_subject(&subjects, &problem->places.list[i].peer);
 	}
 	snprintf(message, sizeof(message), "%s%s", raised ? "" : "resolved: ", problem->message);
-	add_within_limits(listener, PROBLEMS, subject,
-			  &(struct history_event){ .kind = raised ? "problem" : "resolved",
-						   .message = message,
-						   .problem = problem->kind,
-						   .subjects = subjects.text });
+	add_within_limits(
+		listener, PROBLEMS, subject,
+		&(struct history_event){
+			.kind = raised ? "problem" : "resolved",
+			.message = message,
+			.problem = problem->kind,
+			.from = { first.at.guid, .name = first.at.name, .port = first.at.port },
+			.to = { first.peer.guid, .name = first.peer.name, .port = first.peer.port },
+			.details = details,
+			.subjects = subjects.text });
 	free(subjects.text);
 }
 

@@ -47,6 +47,6 @@ void problem_summary_index(struct problem_summary *summary);
 const struct mention *problem_summary_next(const struct problem_summary *summary, uint64_t guid,
 					   const struct mention *after);
 
-#define MENTIONS_FOREACH(mention, summary, guid)                                                   \
-	for (const struct mention *mention = problem_summary_next(summary, guid, NULL); (mention); \
-	     (mention) = problem_summary_next(summary, guid, mention))
+#define MENTIONS_FOREACH(mention, summary, guid)                                          \
+	for (const struct mention *(mention) = problem_summary_next(summary, guid, NULL); \
+	     (mention); (mention) = problem_summary_next(summary, guid, mention))

@@ -16,7 +16,8 @@ static json_t *last_link_event(const struct invocation *invocation)
 	json_t *events = json_object_get(answer, "events"), *last = NULL;
 
 	for (size_t i = json_array_size(events); !last && i--;)
-		if (field(json_array_get(events, i), "to"))
+		if (field(json_array_get(events, i), "to") &&
+		    !field(json_array_get(events, i), "problem"))
 			last = json_incref(json_array_get(events, i));
 	json_decref(answer);
 	return last;

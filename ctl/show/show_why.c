@@ -230,7 +230,7 @@ static void show_sum(FILE *out, const json_t *answer)
 			count_at(answer, "routes.links", "link", "links").text);
 	else
 		fputs("; this manager has programmed no routes, so ask the master.\n", out);
-	if (json_array_size(troubled)) {
+	if (json_array_size(troubled) && json_array_size(hosts) > 1) {
 		fputs("  A fault touches ", out);
 		names_print(out, troubled);
 		if (json_array_size(troubled) < json_array_size(hosts))

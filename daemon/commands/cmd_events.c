@@ -1,5 +1,5 @@
 /* The command `events`: the stored history, filtered by time, by node or by id. */
-#include <errno.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -15,41 +15,88 @@
 #include "util/name_pattern.h"
 #include "util/quantity.h"
 
-enum { MAX_NODES = 64, ANY_PORT = 0, MILLION = 1000000 };
+enum { ANY_PORT = 0, MILLION = 1000000 };
 
 struct wanted_node {
 	uint64_t guid;
 	unsigned port;
-	struct label name;
+	char *name;
+	uint32_t next; /* Another wanted port of the same node, or NO_INDEX. */
 };
 
 struct selection {
 	const struct history *history;
 	uint64_t first_id;
 	int64_t since_us;
-	struct wanted_node nodes[MAX_NODES]; /* If the list is empty, every event is selected. */
-	size_t node_count;
+	struct wanted_node *nodes; /* If the list is empty, every event is selected. */
+	size_t node_count, node_capacity;
+	struct guid_map by_guid;
+	/* The index of a wanted node for each name, in lower case, and for each pattern tried so
+	 * far. */
+	json_t *by_name;
 	bool shows_partitions;
 };
 
-static bool is_node(const struct wanted_node *node, uint64_t guid, unsigned port)
+static void release_selection(void *copy)
 {
-	return node->guid == guid && (!node->port || !port || node->port == port);
-}
+	struct selection *selection = copy;
 
-static bool is_wanted(const struct selection *selection, uint64_t guid, unsigned port)
-{
 	for (size_t i = 0; i < selection->node_count; i++)
-		if (is_node(&selection->nodes[i], guid, port))
-			return true;
-	return false;
+		free(selection->nodes[i].name);
+	free(selection->nodes);
+	guid_map_clear(&selection->by_guid);
+	json_decref(selection->by_name);
 }
 
-/* A problem's event names nodes only in its message, by the GUIDs that fabric/names.h prints. */
+/* Returns NULL if that node or port is not wanted. */
+static const struct wanted_node *find_wanted(const struct selection *selection, uint64_t guid,
+					     unsigned port)
+{
+	for (uint32_t i = guid_map_get(&selection->by_guid, guid); i != NO_INDEX;
+	     i = selection->nodes[i].next)
+		if (!selection->nodes[i].port || !port || selection->nodes[i].port == port)
+			return &selection->nodes[i];
+	return NULL;
+}
+
+static struct label in_lower_case(const char *name, size_t length)
+{
+	struct label lower = { "" };
+
+	for (size_t i = 0; name[i] && i < MIN(length, sizeof(lower.text) - 1); i++)
+		lower.text[i] = (char)tolower((unsigned char)name[i]);
+	return lower;
+}
+
+/* Returns a wanted node that has the name or fits the pattern, or NULL. */
+static const struct wanted_node *find_named(const struct selection *selection, const char *pattern)
+{
+	struct label key = in_lower_case(pattern, SIZE_MAX);
+	struct error err;
+
+	if (!json_object_get(selection->by_name, key.text) &&
+	    strpbrk(pattern, NAME_PATTERN_SPECIALS) && name_pattern_check(pattern, &err) == 0) {
+		size_t i = 0;
+
+		while (i < selection->node_count &&
+		       !name_pattern_matches(pattern, selection->nodes[i].name))
+			i++;
+		json_object_set_new(selection->by_name, key.text,
+				    i < selection->node_count ? json_integer((json_int_t)i)
+							      : json_null());
+	}
+
+	const json_t *index = json_object_get(selection->by_name, key.text);
+
+	return json_is_integer(index) ? &selection->nodes[json_integer_value(index)] : NULL;
+}
+
+/* A problem's message may name further nodes than its places, by the GUIDs that fabric/names.h
+ * prints. */
 static bool mentions(const struct selection *selection, const char *message)
 {
 	for (const char *at = message; (at = strstr(at, "0x")); at += 2)
-		if (is_wanted(selection, strtoull(at, NULL, 16), ANY_PORT))
+		if (find_wanted(selection, strtoull(at, NULL, 16), ANY_PORT))
 			return true;
 	return false;
 }
@@ -58,18 +105,8 @@ static bool mentions(const struct selection *selection, const char *message)
 static const struct wanted_node *wanted_as(const struct selection *selection,
 					   const struct event_subject *subject)
 {
-	struct error err;
-
-	if (!subject->guid && name_pattern_check(subject->name, &err) < 0)
-		return NULL;
-	for (size_t i = 0; i < selection->node_count; i++) {
-		const struct wanted_node *node = &selection->nodes[i];
-
-		if (subject->guid ? is_node(node, subject->guid, subject->port)
-				  : name_pattern_matches(subject->name, node->name.text))
-			return node;
-	}
-	return NULL;
+	return subject->guid ? find_wanted(selection, subject->guid, subject->port)
+			     : find_named(selection, subject->name);
 }
 
 static bool has_wanted_subject(const struct selection *selection, const char *subjects)
@@ -91,8 +128,9 @@ static bool is_selected(const struct selection *selection, const struct history_
 {
 	if (!is_shown(selection, event) || event->time_us < selection->since_us)
 		return false;
-	return !selection->node_count || is_wanted(selection, event->from.guid, event->from.port) ||
-	       is_wanted(selection, event->to.guid, event->to.port) ||
+	return !selection->node_count ||
+	       find_wanted(selection, event->from.guid, event->from.port) ||
+	       find_wanted(selection, event->to.guid, event->to.port) ||
 	       (event->problem && mentions(selection, event->message)) ||
 	       has_wanted_subject(selection, event->subjects);
 }
@@ -112,7 +150,7 @@ static void add_lid_changes(json_t *item, const struct selection *selection, con
 			json_object_set_new(item, "changes", json_array());
 		json_array_append_new(
 			json_object_get(item, "changes"),
-			reply_pack("{s:o, s:o, s:i, s:i, s:i}", "name", reply_text(node->name.text),
+			reply_pack("{s:o, s:o, s:i, s:i, s:i}", "name", reply_text(node->name),
 				   "guid", reply_guid(node->guid), "port", subject.port, "old_lid",
 				   subject.old_lid, "new_lid", subject.new_lid));
 	}
@@ -153,19 +191,22 @@ static json_t *event_item(const struct reply *reply, uint32_t index)
 	return item;
 }
 
-/* Adds a node to the selection. Returns false if the selection is full. */
-static bool want(struct selection *selection, uint64_t guid, unsigned port, const char *name)
+static void want(struct selection *selection, uint64_t guid, unsigned port, const char *name)
 {
-	if (is_wanted(selection, guid, port))
-		return true;
-	if (selection->node_count == MAX_NODES)
-		return false;
+	const struct wanted_node *same = find_wanted(selection, guid, port);
+	uint32_t index = selection->node_count;
 
-	struct wanted_node *node = &selection->nodes[selection->node_count++];
-
-	*node = (struct wanted_node){ guid, .port = port };
-	snprintf(node->name.text, sizeof(node->name.text), "%s", name);
-	return true;
+	if (same && (port || !same->port))
+		return;
+	GROW(selection->nodes, selection->node_capacity, index + 1);
+	selection->nodes[selection->node_count++] =
+		(struct wanted_node){ guid, port, xstrdup(name),
+				      guid_map_get(&selection->by_guid, guid) };
+	guid_map_set(&selection->by_guid, guid, index);
+	json_object_set_new(selection->by_name, in_lower_case(name, SIZE_MAX).text,
+			    json_integer(index));
+	json_object_set_new(selection->by_name, in_lower_case(name, strcspn(name, " ")).text,
+			    json_integer(index));
 }
 
 /* Matches by GUID if `guid` is not 0, and otherwise by NodeDescription or its first word. */
@@ -189,15 +230,14 @@ static bool has_subject(const char *subjects, uint64_t guid)
 
 /*
  * Searches the history for the name, since the fabric does not know a node that left before the
- * daemon started. Returns false if too many nodes match.
+ * daemon started.
  */
-static bool want_from_history(struct selection *selection, const char *name, size_t length,
+static void want_from_history(struct selection *selection, const char *name, size_t length,
 			      unsigned port)
 {
 	const struct history *history = selection->history;
 	char *rest;
 	uint64_t guid = strtoull(name, &rest, 16);
-	bool fits = true;
 
 	if (rest != name + length || (length != 16 && strncasecmp(name, "0x", 2) != 0))
 		guid = 0;
@@ -205,59 +245,58 @@ static bool want_from_history(struct selection *selection, const char *name, siz
 		const struct history_event *event = history_get(history, id);
 
 		if (is_shown(selection, event) && is_called(&event->from, name, length, guid))
-			fits &= want(selection, event->from.guid, port, event->from.name);
+			want(selection, event->from.guid, port, event->from.name);
 		if (is_shown(selection, event) && is_called(&event->to, name, length, guid))
-			fits &= want(selection, event->to.guid, port, event->to.name);
+			want(selection, event->to.guid, port, event->to.name);
 		/* A partition's member need never have been on the fabric. */
 		if (is_shown(selection, event) && guid && has_subject(event->subjects, guid))
-			fits &= want(selection, guid, port, "");
+			want(selection, guid, port, "");
 	}
-	return fits;
 }
 
-/* Accepts a NULL fabric. Returns false if too many nodes match. */
-static bool want_from_fabric(struct selection *selection, const struct fabric *fabric,
-			     const char *name, struct error *err)
+static void want_set(struct selection *selection, const struct fabric *fabric,
+		     const struct place_set *set)
 {
-	struct place *places = NULL;
-	int count = fabric ? fabric_lookup_all(fabric, name, &places, err) : 0;
-	bool fits = true;
-
-	for (int i = 0; i < count; i++)
-		fits &= want(selection, fabric->nodes[places[i].node].guid,
-			     places[i].port == NO_INDEX ? ANY_PORT
-							: fabric->ports[places[i].port].number,
-			     node_name(fabric, places[i].node).text);
-	free(places);
-	return fits;
+	for (const struct place *place = set->places; place < set->places + set->count; place++)
+		want(selection, fabric->nodes[place->node].guid,
+		     place->port == NO_INDEX ? ANY_PORT : fabric->ports[place->port].number,
+		     node_name(fabric, place->node).text);
 }
 
-/* The known cabling also has the adapters of a host that left before the daemon started. */
-static int select_nodes(struct selection *selection, const struct evidence *evidence,
-			const char *name, struct error *err)
+/*
+ * The known cabling also has the adapters of a host that left before the daemon started. Returns
+ * false if it has refused the call.
+ */
+static bool select_nodes(struct call *call, struct selection *selection)
 {
+	struct evidence evidence = manager_evidence(call->host->manager);
+	const char *name = json_string_value(json_array_get(call_list(call, "node"), 0));
 	const char *colon = strrchr(name, ':');
+	struct place_set set = { 0 }, earlier = { 0 };
+	bool is_valid = call_find_set(call, "node", &set) &&
+			(!evidence.known_cabling ||
+			 call_find_set_in(call, "node", evidence.known_cabling, &earlier));
 	uint64_t port;
-	bool fits = want_from_fabric(selection, evidence->known_cabling, name, err) &&
-		    want_from_fabric(selection, evidence->view->fabric, name, err);
 
-	if (!selection->node_count)
-		fits = want_from_history(selection, name, strlen(name), ANY_PORT);
-	if (!selection->node_count && colon && text_to_number(colon + 1, NODE_MAX_PORTS, &port))
-		fits = want_from_history(selection, name, colon - name, port);
-	if (!fits)
-		return error_set(err, -ENOTUNIQ, "over %d nodes are called \"%s\"; give a GUID",
-				 MAX_NODES, name);
-	return selection->node_count ? 0 : -ENOENT;
+	want_set(selection, evidence.view->fabric, &set);
+	want_set(selection, evidence.known_cabling, &earlier);
+	if (is_valid && !selection->node_count)
+		want_from_history(selection, name, strlen(name), ANY_PORT);
+	if (is_valid && !selection->node_count && colon &&
+	    text_to_number(colon + 1, NODE_MAX_PORTS, &port))
+		want_from_history(selection, name, colon - name, port);
+	if (is_valid && !selection->node_count)
+		reply_refuse(&call->reply, ERROR_NOT_FOUND, "%s", set.why_unknown.text);
+	place_set_release(&set);
+	place_set_release(&earlier);
+	return is_valid && selection->node_count;
 }
 
 void cmd_events(struct call *call)
 {
 	const struct history *history = call->host->history;
-	const char *node = call_text(call, "node");
 	int64_t since_s = call_number(call, "since", -1);
 	uint64_t after = call_number(call, "after", 0);
-	struct error err;
 
 	if (!history) {
 		reply_refuse(&call->reply, ERROR_NOT_READY, "this manager keeps no history");
@@ -265,12 +304,11 @@ void cmd_events(struct call *call)
 	}
 
 	struct selection selection = { history, history_first_id(history), .since_us = INT64_MIN,
+				       .by_name = json_object(),
 				       .shows_partitions = call->shows_more };
-	struct evidence evidence = manager_evidence(call->host->manager);
-	int rc = node ? select_nodes(&selection, &evidence, node, &err) : 0;
 
-	if (rc < 0) {
-		call_refuse_lookup(call, rc, &err);
+	if (json_array_size(call_list(call, "node")) && !select_nodes(call, &selection)) {
+		release_selection(&selection);
 		return;
 	}
 	if (since_s >= 0)
@@ -282,5 +320,6 @@ void cmd_events(struct call *call)
 		.item = event_item,
 		.end = history_last_id(history) + 1 - selection.first_id,
 		.copy = xmemdup(&selection, 1, sizeof(selection)),
+		.release_copy = release_selection,
 	};
 }

@@ -325,7 +325,27 @@ static json_t *path_json(struct path path)
 	return answer;
 }
 
-/* Pairs the k-th source with the k-th destination. The shorter list starts over. */
+/*
+ * Returns the partner in `fewer` of the k-th place of `more`: the k-th too, starting over if need
+ * be. But if a host lacks an adapter, its others no longer stand at their rails' positions, so an
+ * adapter with the same device name is preferred.
+ */
+static struct place partner(const struct fabric *fabric, const struct place_set *more, size_t k,
+			    const struct place_set *fewer)
+{
+	struct label name = node_name(fabric, more->places[k].node);
+	const char *device = strchr(name.text, ' ');
+
+	for (size_t i = 0; device && fewer->count < more->count && i < fewer->count; i++) {
+		struct place place = fewer->places[(k + i) % fewer->count];
+		struct label other = node_name(fabric, place.node);
+
+		if (!strcmp(device, strchrnul(other.text, ' ')))
+			return place;
+	}
+	return fewer->places[k % fewer->count];
+}
+
 static json_t *paths_json(const struct call *call, struct path path, const struct place_set *from,
 			  const struct place_set *to)
 {
@@ -333,9 +353,14 @@ static json_t *paths_json(const struct call *call, struct path path, const struc
 	bool found = true;
 
 	for (size_t i = 0; i < MAX(from->count, to->count); i++) {
+		const struct fabric *fabric = path.view->fabric;
+		bool has_more = from->count >= to->count;
+
 		path.from =
-			end_at(path.view, from->places[i % from->count], call_text(call, "from"));
-		path.to = end_at(path.view, to->places[i % to->count], call_text(call, "to"));
+			end_at(path.view, has_more ? from->places[i] : partner(fabric, to, i, from),
+			       call_text(call, "from"));
+		path.to = end_at(path.view, has_more ? partner(fabric, from, i, to) : to->places[i],
+				 call_text(call, "to"));
 		json_array_append_new(paths, path_json(path));
 		found &= json_is_true(json_object_get(json_array_get(paths, i), "found"));
 	}

@@ -217,7 +217,7 @@ static enum identity refuse_duplicate(struct survey *survey, uint32_t near, uint
 		     "the node behind %s has GUID 0x%016" PRIx64 ", like %s behind %s; "
 		     "the newcomer is set aside",
 		     port_label(fabric, near).text, info->guid,
-		     node_name(fabric, fabric->ports[incumbent].node).text,
+		     node_plain_name(fabric, fabric->ports[incumbent].node).text,
 		     place == NO_INDEX ? "this manager" : port_label(fabric, place).text);
 	return IDENTITY_REFUSED;
 }
