@@ -82,7 +82,7 @@ struct label name_host(const char *name)
 		if (!isalnum((unsigned char)*at) && (at == name || !strchr(".-_", *at)))
 			return none;
 	snprintf(host.text, NAME_SIZE, "%.*s", (int)name_without_domain(name), name);
-	return strcasecmp(host.text, "localhost") && strncmp(name, "0x", 2) ? host : none;
+	return !strcasecmp(host.text, "localhost") || !strncmp(name, "0x", 2) ? none : host;
 }
 
 struct label node_host_name(const struct fabric *fabric, uint32_t node)

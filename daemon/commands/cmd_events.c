@@ -52,7 +52,7 @@ static void release_selection(void *copy)
 static const struct wanted_node *find_wanted(const struct selection *selection, uint64_t guid,
 					     unsigned port)
 {
-	for (uint32_t i = guid_map_get(&selection->by_guid, guid); i != NO_INDEX;
+	for (uint32_t i = guid_map_get(&selection->by_guid, guid); i < selection->node_count;
 	     i = selection->nodes[i].next)
 		if (!selection->nodes[i].port || !port || selection->nodes[i].port == port)
 			return &selection->nodes[i];

@@ -352,6 +352,7 @@ static json_t *paths_json(const struct call *call, struct path path, const struc
 	json_t *paths = reply_pack("[]");
 	bool found = true;
 
+	assert(from->count && to->count);
 	for (size_t i = 0; i < MAX(from->count, to->count); i++) {
 		const struct fabric *fabric = path.view->fabric;
 		bool has_more = from->count >= to->count;

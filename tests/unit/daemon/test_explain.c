@@ -268,12 +268,14 @@ static void test_path_marks_problems_on_its_hops(void **state)
 
 static void test_path_pairs_rails_by_device_if_a_host_lacks_one(void **state)
 {
-	static const char *const names[] = { NULL, "a HCA-1", "a HCA-2", NULL, "a HCA-3", "b HCA-2", NULL, "b HCA-3" };
+	static const char *const names[] = { NULL,	"a HCA-1", "a HCA-2", NULL,
+					     "a HCA-3", "b HCA-2", NULL,      "b HCA-3" };
 	struct fabric *fabric = rig.manager.view->fabric;
 
 	for (size_t node = 0; node < ARRAY_SIZE(names); node++)
 		if (names[node])
-			snprintf((char *)fabric->nodes[node].description, NODE_DESCRIPTION_SIZE, "%s", names[node]);
+			snprintf((char *)fabric->nodes[node].description, NODE_DESCRIPTION_SIZE,
+				 "%s", names[node]);
 
 	json_t *answer = path("b", "a", false);
 
@@ -349,7 +351,7 @@ int main(void)
 		RIG_TEST(test_path_marks_problems_on_its_hops),
 		RIG_TEST(test_path_in_a_partition_and_for_a_service),
 		RIG_TEST(test_path_pairs_rails_by_device_if_a_host_lacks_one),
-RIG_TEST(test_listings_take_sets),
+		RIG_TEST(test_listings_take_sets),
 		RIG_TEST(test_limited_members),
 	};
 
