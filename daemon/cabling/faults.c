@@ -16,6 +16,7 @@ void faults_release(struct faults *faults)
 {
 	free(faults->list);
 	guid_map_clear(&faults->by_key);
+	guid_map_clear(&faults->hosts_off);
 	guid_map_clear(&faults->raised);
 	guid_map_clear(&faults->raised_before);
 }

@@ -53,6 +53,8 @@ struct faults {
 	struct fault *list;
 	size_t count, capacity;
 	struct guid_map by_key;
+	struct guid_map hosts_off; /* The hosts that had no link at the last inspection. */
+	bool knows_hosts_off; /* False until the first inspection has ended. */
 	bool has_changed; /* Something that is stored has changed. The owner clears this. */
 
 	/* The current inspection. */

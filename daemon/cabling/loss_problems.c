@@ -1,6 +1,7 @@
 #include "daemon/cabling/loss_problems.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "fabric/cabling/known_cabling.h"
 #include "fabric/cabling/losses.h"
@@ -12,7 +13,9 @@
 
 /* A dying switch's neighbours report their links one by one. */
 #define CABLE_GRACE_US SECONDS(1)
-/* The links of a host or switch that boots or shuts down do not all change at once. */
+/* A host that shuts down drops its links one after another, each within this time of the last. */
+#define SHUTDOWN_GRACE_US SECONDS(6)
+/* The links of a host or switch that boots do not all train at once. */
 #define BOOT_GRACE_US SECONDS(30)
 
 /* A message names this many switches or cables; the problem's places have all. */
@@ -194,11 +197,43 @@ static const struct {
 	[LOSS_ADAPTER] = { LOST_ADAPTER, raise_adapters },
 };
 
-static uint64_t grace_of(const struct loss *loss, bool has_new_switch)
+static uint64_t grace_of(const struct cause *cause, bool has_new_switch)
 {
+	const struct loss *loss = cause->losses;
+
 	if (loss->kind == LOSS_SWITCH)
 		return 0;
-	return loss->kind == LOSS_ADAPTER || has_new_switch ? BOOT_GRACE_US : CABLE_GRACE_US;
+	if (has_new_switch)
+		return BOOT_GRACE_US;
+	if (loss->kind == LOSS_CABLE)
+		return CABLE_GRACE_US;
+
+	bool may_be_booting = is_expected(cause) || !cause->faults->knows_hosts_off ||
+			      guid_map_get(&cause->faults->hosts_off, loss->cause) != NO_INDEX;
+
+	return may_be_booting ? BOOT_GRACE_US : SHUTDOWN_GRACE_US;
+}
+
+static struct fault *fault_of(const struct cause *cause, size_t i)
+{
+	return faults_find(cause->faults, fault_key_at(cause->cabling->kind, cause->cabling->fabric,
+						       cause->losses[i].port));
+}
+
+/* If one more of a host's links has gone down, it may be shutting down, so the others wait too. */
+static void wait_for_shutdown(const struct cause *cause)
+{
+	bool has_new_loss = false;
+
+	for (size_t i = 0; i < cause->count; i++)
+		has_new_loss |= !fault_of(cause, i);
+	for (size_t i = 0; has_new_loss && i < cause->count; i++) {
+		struct fault *fault = fault_of(cause, i);
+
+		if (fault && !fault->is_reported)
+			fault->due_us =
+				MAX(fault->due_us, cause->faults->now_us + SHUTDOWN_GRACE_US);
+	}
 }
 
 /* Keeps only those of the cause's losses that are due. */
@@ -206,8 +241,11 @@ static void report(struct cause *cause, bool has_new_switch)
 {
 	const struct cabling_state *cabling = cause->cabling;
 	struct loss first = *cause->losses;
+	uint64_t grace_us = grace_of(cause, has_new_switch);
 	size_t kept = 0;
 
+	if (first.kind == LOSS_ADAPTER)
+		wait_for_shutdown(cause);
 	cause->finding = (struct finding){
 		is_expected(cause) ? MISSING_CABLE : kinds[first.kind].problem,
 		first.kind == LOSS_ADAPTER
@@ -224,8 +262,7 @@ static void report(struct cause *cause, bool has_new_switch)
 		if (first.is_excused && !(before && before->is_reported))
 			continue;
 
-		struct fault *fault =
-			faults_see(cause->faults, key, grace_of(&first, has_new_switch));
+		struct fault *fault = faults_see(cause->faults, key, grace_us);
 
 		if (fault) {
 			finding_add(&cause->finding, fault);
@@ -250,13 +287,24 @@ void loss_problems_raise(struct faults *faults, struct cabling_state *cabling, b
 	}
 
 	size_t count = losses_find(cabling->fabric, cabling->hosts, cabling->states, &losses);
+	struct guid_map hosts_off = { 0 };
 
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && losses[end].kind == losses[first].kind &&
 		       losses[end].cause == losses[first].cause)
 			end++;
-		report(&(struct cause){ faults, cabling, &losses[first], .count = end - first },
-		       has_new_switch);
+		/* Hosts are switched off on purpose. */
+		if (losses[first].kind == LOSS_ADAPTER && !losses[first].links_up)
+			guid_map_set(&hosts_off, losses[first].cause, 0);
+		else
+			report(&(struct cause){ faults, cabling, &losses[first],
+						.count = end - first },
+			       has_new_switch);
+	}
+	guid_map_clear(cabling->kind == FAULT_LOST ? &faults->hosts_off : &hosts_off);
+	if (cabling->kind == FAULT_LOST) {
+		faults->hosts_off = hosts_off;
+		faults->knows_hosts_off = true;
 	}
 	free(losses);
 }

@@ -173,8 +173,7 @@ static void find_adapters(struct search *search)
 	}
 	for (size_t i = first; i < search->count; i++) {
 		search->list[i].links_up = guid_map_get(&links_up, search->list[i].cause);
-		if (search->list[i].links_up &&
-		    !has_namesake(fabric, &devices_up, search->list[i].port))
+		if (!has_namesake(fabric, &devices_up, search->list[i].port))
 			search->list[kept++] = search->list[i];
 	}
 	search->count = kept;

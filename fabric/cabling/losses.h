@@ -1,7 +1,6 @@
 /*
  * Sorts what is down in a cabling by cause. A lost switch takes its cables with it, and the
- * switches that were reached only through it. A host counts only if it still has a link, since
- * hosts are switched off on purpose.
+ * switches that were reached only through it.
  */
 #pragma once
 
@@ -24,7 +23,7 @@ struct loss {
 	bool is_cut_off;
 	/* For a switch: every way to it and to those with the same cause is excused. */
 	bool is_excused;
-	uint32_t links_up; /* For an adapter: how many links its host still has. */
+	uint32_t links_up; /* For an adapter: how many links its host still has. 0 if it is off. */
 };
 
 /*

@@ -445,6 +445,10 @@ static void a_host_that_reboots_or_is_off_is_no_problem(void **state)
 		put_back(adapters[i]);
 	testbed_run(testbed, SETTLE_NS);
 	assert_int_equal(problems_ever(), before);
+	/* It is no longer taken to be booting. */
+	pull(adapters[0]);
+	run(7);
+	assert_kinds("lost-adapter");
 }
 
 static void a_host_with_an_adapter_down_is_a_problem_until_that_is_replaced(void **state)
@@ -454,7 +458,7 @@ static void a_host_with_an_adapter_down_is_a_problem_until_that_is_replaced(void
 			    "MT4129 ConnectX7 Mellanox Technologies");
 	run(3);
 	pull("leaf2:1");
-	testbed_run(testbed, SETTLE_NS);
+	run(7);
 	assert_kinds("lost-adapter");
 	assert_contains(problem_of(LOST_ADAPTER)->message, "2 links up and 1 down: gpu1 HCA-2:1");
 	restart();
