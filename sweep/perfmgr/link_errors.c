@@ -27,14 +27,14 @@ enum {
  */
 static const struct {
 	enum counter kind;
-	const char *words;
 	unsigned losses;
+	const char *words;
 } symptoms[] = {
-	{ COUNTER_SYMBOL_ERRORS, "symbol errors", 0 },
-	{ COUNTER_LINK_RECOVERIES, "link recoveries", 5 },
-	{ COUNTER_RECEIVE_ERRORS, "receive errors", 1 },
-	{ COUNTER_LINK_INTEGRITY_ERRORS, "link integrity errors", 5 },
-	{ COUNTER_BUFFER_OVERRUNS, "buffer overruns", 5 },
+	{ COUNTER_SYMBOL_ERRORS, 0, "symbol errors" },
+	{ COUNTER_LINK_RECOVERIES, 5, "link recoveries" },
+	{ COUNTER_RECEIVE_ERRORS, 1, "receive errors" },
+	{ COUNTER_LINK_INTEGRITY_ERRORS, 5, "link integrity errors" },
+	{ COUNTER_BUFFER_OVERRUNS, 5, "buffer overruns" },
 };
 
 struct link_watch {
