@@ -9,7 +9,7 @@
 
 /* weftctl(8) states these limits. Privileged clients are those of root and the daemon's user. */
 enum {
-	CONTROL_MAX_REQUEST = 4096, /* Bytes, with the newline. */
+	CONTROL_MAX_REQUEST = 65536, /* Bytes, with the newline. */
 	CONTROL_MAX_CLIENTS = 64, /* Counted separately for privileged clients and for others. */
 	CONTROL_MAX_CLIENTS_PER_USER = 16, /* For a user who is not privileged. */
 	CONTROL_IDLE_SECONDS = 60,

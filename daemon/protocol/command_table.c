@@ -4,7 +4,12 @@
 
 #include "fabric/cabling/lasting_kinds.h"
 
-enum { MAX_SL = 15, MAX_MEMBERS_PER_REQUEST = 65536, MAX_NAMES_PER_REQUEST = 65536 };
+enum {
+	MAX_SL = 15,
+	MAX_MEMBERS_PER_REQUEST = 65536,
+	MAX_NAMES_PER_REQUEST = 65536,
+	MAX_HOSTLIST_BYTES = 65536
+};
 
 /* The order must match that of `levels` in daemon/commands/cmd_support.c. */
 static const char *const log_levels[] = { "error", "warning", "info", "debug", NULL };

@@ -402,7 +402,7 @@ static void test_arguments_are_checked_against_the_table(void **state)
 {
 	static const char *const cases[][4] = {
 		{ "nodes", "{'host': 'leaf0'}", "usage", "nodes has no argument \"host\"" },
-		{ "nodes", "{'node': 3}", "usage", "node takes text of 1 to 4096 bytes, not 3" },
+		{ "nodes", "{'node': 3}", "usage", "node takes text of 1 to 65536 bytes, not 3" },
 		{ "nodes", "{'node': ''}", "usage", "node takes text" },
 		{ "drain", "{}", "usage", "drain needs the argument \"node\"" },
 		{ "drain", "{'node': 'leaf0', 'force': 'yes'}", "usage", "true or false" },

@@ -151,7 +151,7 @@ static void test_request_size_limit(void **state)
 	assert_answer(rig_receive(fd), IS_MASTER);
 	rig_send(fd, " ");
 	rig_send(fd, longest);
-	assert_refusal(rig_receive(fd), "longer than 4096 bytes");
+	assert_refusal(rig_receive(fd), "longer than 65536 bytes");
 	assert_null(rig_receive(fd));
 	close(fd);
 	free(longest);
