@@ -33,7 +33,7 @@ static const char *const lasting_kinds[] = { ACKNOWLEDGED_KINDS, NULL };
 /* The nodes that a command shows. */
 #define SHOWN(key, word, line, required)                                                      \
 	TEXT(.name = (key), .placeholder = (word), .help = (line), .is_required = (required), \
-	     .max_count = MAX_NAMES_PER_REQUEST)
+	     .max_count = MAX_NAMES_PER_REQUEST, .max = MAX_HOSTLIST_BYTES)
 /* The nodes that a command changes. */
 #define CHANGED(key, word, line, ...)                                                    \
 	TEXT(.name = (key), .placeholder = (word), .help = (line), .names = NAMES_NODES, \
