@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -21,6 +22,7 @@
 #include "config/yaml_file.h"
 #include "util/alloc.h"
 #include "util/log.h"
+#include "util/quantity.h"
 
 /* Indices into document.fields. The fields from SECTIONS on are those of option_specs[]. */
 enum { PARTITIONS, QOS, ALLOWED_MANAGERS, SECTIONS };
@@ -255,6 +257,29 @@ static void warn_of_readable_keys(const struct config *config, const char *path)
 			    path);
 }
 
+/*
+ * A missing user is no error, since a directory service that is down must not keep the subnet from
+ * coming up.
+ */
+static void find_scheduler_user(struct config *config)
+{
+	enum { ENTRY_BYTES = 16384 };
+	const char *name = config->scheduler_user;
+	struct passwd entry, *found = NULL;
+	char strings[ENTRY_BYTES];
+	uint64_t number;
+
+	if (!*name)
+		return;
+	if (text_to_number(name, UINT32_MAX - 1, &number))
+		config->scheduler_uid = number;
+	else if (!getpwnam_r(name, &entry, strings, sizeof(strings), &found) && found)
+		config->scheduler_uid = found->pw_uid;
+	else if (strcmp(name, option_find("scheduler_user")->initial) != 0)
+		log_warning("scheduler_user: there is no user %s, so only root can announce jobs",
+			    quote(name).text);
+}
+
 struct config *config_load(const struct config_source *source, struct error *err)
 {
 	struct config *config = xcalloc(1, sizeof(*config));
@@ -271,6 +296,7 @@ struct config *config_load(const struct config_source *source, struct error *err
 		config = NULL;
 	} else {
 		replace_engine_alias(config, source->engines);
+		find_scheduler_user(config);
 		warn_of_readable_keys(config, document.path);
 	}
 	yaml_item_release(&document.root);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
@@ -191,6 +192,14 @@ static bool is_printable_utf8(const char *text)
 	return true;
 }
 
+static int parse_user(char **member, const char *text, struct error *expected)
+{
+	if (strlen(text) >= LOGIN_NAME_MAX || !is_printable_utf8(text) || strpbrk(text, " :,"))
+		return error_set(expected, -EINVAL, "the name or the number of one user");
+	set_string(member, text);
+	return 0;
+}
+
 static int parse_path(char **member, const struct option_spec *option, const char *text,
 		      struct error *expected)
 {
@@ -224,6 +233,8 @@ static int parse_member(void *member, const struct option_spec *option, const ch
 		return parse_port(member, text, expected);
 	case OPTION_ADDRESS:
 		return parse_address(member, text, expected);
+	case OPTION_USER:
+		return parse_user(member, text, expected);
 	case OPTION_PATH:
 		return parse_path(member, option, text, expected);
 	case OPTION_ENGINE:
@@ -269,6 +280,7 @@ char *option_value_format(const struct config *config, const struct option_spec 
 				 *(const uint64_t *)member);
 	case OPTION_PORT:
 	case OPTION_ADDRESS:
+	case OPTION_USER:
 	case OPTION_PATH:
 	case OPTION_ENGINE:
 		return xstrdup(*(char *const *)member);
@@ -279,6 +291,7 @@ char *option_value_format(const struct config *config, const struct option_spec 
 void option_value_release(struct config *config, const struct option_spec *option)
 {
 	if (option->kind == OPTION_PORT || option->kind == OPTION_PATH ||
-	    option->kind == OPTION_ENGINE || option->kind == OPTION_ADDRESS)
+	    option->kind == OPTION_ENGINE || option->kind == OPTION_ADDRESS ||
+	    option->kind == OPTION_USER)
 		free(*(char **)member_of(config, option));
 }

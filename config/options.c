@@ -125,6 +125,7 @@ const struct option_spec option_specs[] = {
 	{ OPTION(node_name_map, "", PATH), .max = PATH_MAX - 1 },
 	{ OPTION(expected_topology, "", PATH), .max = PATH_MAX - 1 },
 	{ OPTION(metrics_listen, "", ADDRESS) },
+	{ OPTION(scheduler_user, "slurm", USER) },
 	{ OPTION(m_key, "0", KEY) },
 	/*
 	 * Level 1 is the default because at 0 any host can read the M_Key, and at 2 or 3 diagnostic

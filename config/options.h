@@ -17,6 +17,7 @@ enum option_kind {
 	OPTION_PREFIX, /* uint64_t */
 	OPTION_PORT, /* char * */
 	OPTION_ADDRESS, /* char *: empty, or as listen_address_read() takes it. */
+	OPTION_USER, /* char *: empty, or the name or the number of a user. */
 	OPTION_PATH, /* char *: at most `max` bytes, and empty only if the default is. */
 	OPTION_ENGINE, /* char *: an engine's name, or a plug-in's absolute path. */
 };

@@ -48,6 +48,9 @@ struct config {
 	struct fabric *expected_cabling;
 	void (*destroy_cabling)(struct fabric *fabric);
 	char *metrics_listen; /* As listen_address_read() takes it; "" for no metrics. */
+	char *scheduler_user; /* May announce jobs; "" for nobody. */
+	uint32_t scheduler_uid; /* That user's ID; 0 if there is none, since root may do so anyway.
+				 */
 	uint32_t log_level; /* enum log_level */
 	uint32_t sweep_interval_s; /* The time between light sweeps. */
 	uint32_t counters_interval_s; /* 0 for never. */

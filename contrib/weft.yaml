@@ -50,6 +50,9 @@
 # no password and no TLS.
 #metrics_listen: ""
 
+# This user may announce jobs with `weftctl job`, and change nothing else. "" is nobody but root.
+#scheduler_user: slurm
+
 ### Sweeps.
 
 # Seconds between light sweeps, which find the changes that no trap reported.

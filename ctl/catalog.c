@@ -5,6 +5,7 @@
 #include "ctl/commands/diff.h"
 #include "ctl/commands/events.h"
 #include "ctl/commands/health.h"
+#include "ctl/commands/job.h"
 #include "ctl/commands/plan.h"
 #include "ctl/commands/report.h"
 #include "ctl/commands/status.h"
@@ -66,6 +67,7 @@ const struct command *const catalog[] = {
 	FORWARDED("resume", .show = show_status),
 	FORWARDED("reload", .show = show_reload),
 	FORWARDED("partition", .show = show_partition),
+	&job_command,
 	FORWARDED("forget", .show = show_forget),
 	FORWARDED("acknowledge", .show = show_acknowledge),
 	FORWARDED("accept-cabling", .show = show_accept_cabling),
@@ -86,9 +88,10 @@ const struct command *const catalog[] = {
 	COMMAND("plan", "TOPOLOGY", "route a capture, or a shape such as tree:18,36,18",
 		"  --routing NAME         an engine, or the path of a plug-in\n"
 		"  --routing-file PATH    the tables for the file engine\n"
+		"  --jobs FILE            then start these jobs, each a line of ID and HOSTLIST\n"
 		"  --without NODE[:PORT]  then take this away, and repair; may be repeated\n",
-		OPTIONS("routing=", "routing-file=", "without="), .min_args = 1, .max_args = 1,
-		.answer = plan_command_answer, .show = show_quality,
+		OPTIONS("routing=", "routing-file=", "jobs=", "without="), .min_args = 1,
+		.max_args = 1, .answer = plan_command_answer, .show = show_quality,
 		.verdict = fail_unless_verified),
 	NULL,
 };

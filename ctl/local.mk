@@ -24,8 +24,10 @@ libweft_a_SOURCES += \
 	ctl/commands/events.c ctl/commands/events.h \
 	ctl/commands/health.c ctl/commands/health.h \
 	ctl/commands/page.h \
+	ctl/commands/job.c ctl/commands/job.h \
 	ctl/commands/pcap.c ctl/commands/pcap.h \
 	ctl/commands/plan.c ctl/commands/plan.h \
+	ctl/commands/plan_jobs.c ctl/commands/plan_jobs.h \
 	ctl/commands/plan_without.c ctl/commands/plan_without.h \
 	ctl/commands/report.c ctl/commands/report.h \
 	ctl/commands/status.c ctl/commands/status.h \
@@ -59,6 +61,7 @@ libweft_a_SOURCES += \
 libweft_a_SOURCES += \
 	ctl/show/show.c ctl/show/show.h \
 	ctl/show/show_counters.c ctl/show/show_counters.h \
+	ctl/show/show_jobs.c ctl/show/show_jobs.h \
 	ctl/show/show_maintenance.c ctl/show/show_maintenance.h \
 	ctl/show/show_partitions.c ctl/show/show_partitions.h \
 	ctl/show/show_path.c ctl/show/show_path.h \

@@ -37,6 +37,8 @@ libweft_a_SOURCES += \
 	daemon/commands/cmd_fabric.c \
 	daemon/commands/cmd_groups.c \
 	daemon/commands/cmd_handover.c \
+	daemon/commands/cmd_job.c \
+	daemon/commands/cmd_job_show.c \
 	daemon/commands/cmd_opensm.c \
 	daemon/commands/cmd_partition.c \
 	daemon/commands/cmd_partition_list.c \
@@ -110,6 +112,7 @@ libweft_a_SOURCES += \
 	daemon/record/drain_note.c daemon/record/drain_note.h \
 	daemon/record/record_drains.c daemon/record/record_drains.h \
 	daemon/record/record_duplicates.c daemon/record/record_duplicates.h \
+	daemon/record/record_jobs.c daemon/record/record_jobs.h \
 	daemon/record/record_keeper.c daemon/record/record_keeper.h \
 	daemon/record/record_merge.c daemon/record/record_merge.h \
 	daemon/record/record_policy.c daemon/record/record_policy.h \

@@ -10,6 +10,8 @@ libweft_a_SOURCES += \
 	fabric/fabric_event.h \
 	fabric/groups.c fabric/groups.h \
 	fabric/guid2lid.c fabric/guid2lid.h \
+	fabric/job_hosts.c fabric/job_hosts.h \
+	fabric/jobs.c fabric/jobs.h \
 	fabric/journal.c fabric/journal.h \
 	fabric/lookup.c fabric/lookup.h \
 	fabric/name_index.c fabric/name_index.h \

@@ -78,13 +78,18 @@ struct plan {
 	uint8_t lane_count;
 	uint8_t **turn_vl; /* A row is NULL for an absent switch. */
 
+	/*
+	 * The routes of jobs have been laid over `base`, which is then called the general solution.
+	 * `engine_state` belongs to routing/jobs/ in that case.
+	 */
+	bool has_jobs;
+
 	/* What the engine needs to repair this plan later, or NULL. It is freed with the plan. */
 	void *engine_state;
 	void (*free_engine_state)(void *engine_state);
 	/*
-	 * If the router amended the engine's routes for avoided switches, this is a reference to
-	 * the plan as the engine made it, which also holds the engine's state. Otherwise it is
-	 * NULL.
+	 * If the router amended a plan, for avoided switches or for jobs, this is a reference to
+	 * the plan as it was before. Otherwise it is NULL.
 	 */
 	struct plan *base;
 };
@@ -117,6 +122,20 @@ void plan_put(struct plan *plan);
  * beside one plan is safe beside the other.
  */
 bool plan_routes_alike(const struct plan *a, const struct plan *b);
+
+/* The plan without the routes of jobs. Accepts NULL. */
+static inline struct plan *plan_general(const struct plan *plan)
+{
+	return plan && plan->has_jobs ? plan->base : (struct plan *)plan;
+}
+
+/* The plan as the engine made it, which holds the engine's state. Accepts NULL. */
+static inline const struct plan *plan_of_engine(const struct plan *plan)
+{
+	while (plan && plan->base)
+		plan = plan->base;
+	return plan;
+}
 
 static inline unsigned plan_lane(const struct plan *plan, uint32_t sw, unsigned port_count,
 				 unsigned in, unsigned out)

@@ -68,6 +68,13 @@ struct routing_engine {
 	 * tables.
 	 */
 	int (*adopt)(const struct routing_job *job, struct error *err);
+	/*
+	 * Returns a bit mask of the VLs on which packets may come over the link of port `in`, and
+	 * leave the next switch by port `out`. All such turns together make no credit loop with
+	 * `plan`, which this engine made. NULL if the routes of jobs cannot be placed.
+	 */
+	unsigned (*admitted_lanes)(const struct plan *plan, const struct fabric *fabric,
+				   uint32_t in, uint32_t out);
 };
 
 /* NULL if there is no such plan, switch or row. */
@@ -110,4 +117,18 @@ static inline void engine_set_port(struct plan *plan, uint32_t sw, uint32_t lid,
 		return;
 	engine_own_row(plan, sw);
 	plan->lft[sw]->port[lid] = port;
+}
+
+/* Replaces each row by that of `other`, which may be NULL, if the two are equal. */
+static inline void engine_share_equal_rows(struct plan *plan, const struct plan *other)
+{
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
+		struct lft *row = plan->lft[sw], *old = engine_row_of(other, sw);
+
+		if (row && old && row != old && row->lid_count == old->lid_count &&
+		    !memcmp(row->port, old->port, row->lid_count)) {
+			plan->lft[sw] = lft_get(old);
+			lft_put(row);
+		}
+	}
 }

@@ -26,19 +26,6 @@ static uint32_t count_lids(const struct fabric *fabric)
 	return roundup(MAX(top + 1, absent_hosts_lid_end(fabric)), LFT_BLOCK_SIZE);
 }
 
-static void share_equal_rows(struct plan *plan, const struct plan *previous)
-{
-	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
-		struct lft *row = plan->lft[sw], *old = engine_row_of(previous, sw);
-
-		if (row && old && row != old && row->lid_count == old->lid_count &&
-		    !memcmp(row->port, old->port, row->lid_count)) {
-			plan->lft[sw] = lft_get(old);
-			lft_put(row);
-		}
-	}
-}
-
 void engine_run_discard(struct outcome outcome)
 {
 	channels_destroy(outcome.proof);
@@ -58,12 +45,6 @@ static uint32_t inherit_rows(const struct routing_job *job)
 		count++;
 	}
 	return count;
-}
-
-/* An engine carries on from its own routes, and never sees the router's amendments. */
-static const struct plan *base_of(const struct plan *plan)
-{
-	return plan && plan->base ? plan->base : plan;
 }
 
 static int complete(const struct routing_job *job, struct error *err)
@@ -92,7 +73,8 @@ static struct plan *propose(const struct engine_run_request *request, const stru
 			    struct error *err)
 {
 	const struct routing_engine *engine = request->job.engine;
-	const struct plan *previous = base_of(request->job.previous);
+	/* An engine carries on from its own routes, and never sees the router's amendments. */
+	const struct plan *previous = plan_of_engine(request->job.previous);
 	struct routing_job job = request->job;
 	bool continues = !request->afresh && previous && previous->engine_state &&
 			 previous->engine == engine->name;
@@ -120,7 +102,7 @@ static struct outcome prove(const struct engine_run_request *request, struct pla
 {
 	if (!plan)
 		return (struct outcome){ 0 };
-	share_equal_rows(plan, request->job.previous);
+	engine_share_equal_rows(plan, request->job.previous);
 
 	struct channels *proof = verify_prove(request->job.fabric, plan, request->turn_counts, err);
 

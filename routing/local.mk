@@ -56,6 +56,17 @@ libweft_a_SOURCES += \
 	routing/general/turns.c routing/general/turns.h
 
 libweft_a_SOURCES += \
+	routing/jobs/column.c routing/jobs/column.h \
+	routing/jobs/footprint.h \
+	routing/jobs/idle_hosts.c routing/jobs/idle_hosts.h \
+	routing/jobs/job_json.c routing/jobs/job_json.h \
+	routing/jobs/job_quality.c routing/jobs/job_quality.h \
+	routing/jobs/job_routes.c routing/jobs/job_routes.h \
+	routing/jobs/placer.c routing/jobs/placer.h \
+	routing/jobs/senders.c routing/jobs/senders.h \
+	routing/jobs/traffic.c routing/jobs/traffic.h
+
+libweft_a_SOURCES += \
 	routing/lids/absent_hosts.c routing/lids/absent_hosts.h \
 	routing/lids/lid_assignment.c routing/lids/lid_assignment.h \
 	routing/lids/lid_layout.c routing/lids/lid_layout.h \
@@ -94,6 +105,7 @@ UNIT_TESTS += \
 	tests/unit/routing/test_endpoints \
 	tests/unit/routing/test_fattree \
 	tests/unit/routing/test_general \
+	tests/unit/routing/test_job_routes \
 	tests/unit/routing/test_lids \
 	tests/unit/routing/test_multicast \
 	tests/unit/routing/test_quality \

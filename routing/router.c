@@ -10,6 +10,9 @@
 #include "routing/engine_run.h"
 #include "routing/fattree/fattree.h"
 #include "routing/general/general.h"
+#include "routing/jobs/job_routes.h"
+#include "routing/table_diff.h"
+#include "routing/verify/verify.h"
 #include "util/alloc.h"
 
 #define AUTO_ENGINE "auto"
@@ -306,6 +309,131 @@ static struct outcome run_any(const struct route_request *request, struct error 
 	return (struct outcome){ 0 };
 }
 
+/* Jobs */
+
+/*
+ * Lays the routes of the jobs over the general solution, which it takes over. If the result does
+ * not verify, it tries again with less trust in the old routes, and in the end leaves the jobs out.
+ */
+static struct outcome add_jobs(const struct route_request *request, struct outcome general,
+			       const struct plan *found)
+{
+	enum { TRUSTING, CHECKING_ALL, STARTING_OVER, ATTEMPTS };
+	const struct routing_engine *engine =
+		general.plan ? find_engine(general.plan->engine) : NULL;
+
+	if (!engine || !job_list_count(request->jobs))
+		return general;
+	for (int attempt = TRUSTING; attempt < ATTEMPTS && !engine_is_cancelled(request->cancelled);
+	     attempt++) {
+		struct outcome placed = {
+			.plan = job_routes_place(&(struct job_request){
+				request->fabric, general.plan, engine, request->jobs,
+				request->erroring, request->erroring_count,
+				attempt < STARTING_OVER ? request->previous : NULL,
+				attempt < STARTING_OVER ? found : NULL, attempt == CHECKING_ALL,
+				request->cancelled })
+		};
+		struct error fault;
+
+		if (!engine_is_cancelled(request->cancelled))
+			placed.proof = verify_prove(request->fabric, placed.plan,
+						    request->turn_counts, &fault);
+		if (placed.proof) {
+			engine_run_discard(general);
+			return placed;
+		}
+		plan_put(placed.plan);
+	}
+	return general;
+}
+
+/* Counts the changes to the found tables, but for the LIDs in `lids`. */
+static uint64_t count_other_changes(const struct route_request *request, const struct plan *plan,
+				    const uint64_t *lids)
+{
+	struct plan *copy = plan_copy(plan, request->fabric);
+
+	table_diff_copy_lids(copy, request->held, lids);
+
+	uint64_t changes = table_diff_changes(copy, request->held);
+
+	plan_put(copy);
+	return changes;
+}
+
+/*
+ * Adopts the found tables, with the entries of `general` in place of those for `lids`. If these do
+ * not fit the other routes, as when another SM made those, the routes of the jobs are adopted too.
+ */
+static struct outcome adopt_mixture(const struct route_request *request, const struct plan *general,
+				    const uint64_t *lids, struct error *err)
+{
+	struct plan *tables = plan_copy(request->held, request->fabric);
+	struct route_request beneath = *request;
+
+	table_diff_copy_lids(tables, general, lids);
+	beneath.previous = plan_general(request->previous);
+	beneath.held = tables;
+
+	struct outcome outcome = run_any(&beneath, err);
+	uint64_t changes =
+		outcome.plan ? count_other_changes(request, outcome.plan, lids) : UINT64_MAX;
+
+	plan_put(tables);
+	if (!changes)
+		return outcome;
+
+	struct outcome as_found = run_any(request, err);
+	bool is_better =
+		as_found.plan && count_other_changes(request, as_found.plan, lids) < changes / 2;
+
+	engine_run_discard(is_better ? outcome : as_found);
+	return is_better ? as_found : outcome;
+}
+
+/*
+ * The engine must not adopt the routes of jobs, or they would outlast them. So the general solution
+ * is worked out again, unless the tables are our own. If it agrees with all other routes, it is the
+ * solution that the last master had, and nothing needs to be adopted.
+ */
+static struct outcome adopt_beneath_jobs(const struct route_request *request, struct error *err)
+{
+	uint64_t lids[BITSET_WORDS(MAX_UNICAST_LID + 1)] = { 0 };
+	struct route_request anew = { request->fabric, request->engine, .chosen = request->chosen,
+				      .cancelled = request->cancelled,
+				      .turn_counts = request->turn_counts };
+
+	job_routes_mark_lids(request->jobs, request->fabric, MAX_UNICAST_LID + 1, lids);
+	if (request->previous && !table_diff_changes(request->held, request->previous) &&
+	    !request->held->turn_vl)
+		return adopt_mixture(request, plan_general(request->previous), lids, err);
+
+	struct outcome fresh = run_any(&anew, err);
+
+	if (!fresh.plan)
+		return run_any(request, err);
+	if (!request->held->turn_vl && !count_other_changes(request, fresh.plan, lids))
+		return fresh;
+
+	struct outcome outcome = adopt_mixture(request, fresh.plan, lids, err);
+
+	engine_run_discard(fresh);
+	return outcome;
+}
+
+static struct outcome run_with_jobs(const struct route_request *request, struct error *err)
+{
+	const struct job_list *jobs = request->jobs;
+	bool finds_jobs = request->held && !request->external && jobs &&
+			  jobs->count + jobs->ended_count &&
+			  table_diff_most_have_routes(request->fabric, request->held);
+
+	if (finds_jobs && !request->afresh)
+		return add_jobs(request, adopt_beneath_jobs(request, err), request->held);
+	return add_jobs(request, run_any(request, err), finds_jobs ? request->held : NULL);
+}
+
 /* A cancelled run may have fallen back to a worse plan, so its result is discarded. */
 static struct outcome unless_cancelled(const struct route_request *request, struct outcome outcome,
 				       struct error *err)
@@ -328,7 +456,14 @@ static struct plan *hand_out(const struct route_request *request, struct outcome
 
 struct plan *router_plan(const struct route_request *request, struct error *err)
 {
-	return hand_out(request, unless_cancelled(request, run_any(request, err), err));
+	return hand_out(request, unless_cancelled(request, run_with_jobs(request, err), err));
+}
+
+struct plan *router_place_jobs(const struct route_request *request, struct error *err)
+{
+	struct outcome general = { .plan = plan_get(plan_general(request->previous)) };
+
+	return hand_out(request, unless_cancelled(request, add_jobs(request, general, NULL), err));
 }
 
 /* Reviews */
@@ -398,24 +533,31 @@ static struct outcome solve_for_review(const struct route_request *request, bool
 struct plan *router_review(const struct route_request *request, struct route_review *review,
 			   struct error *err)
 {
-	const struct plan *previous = request->previous;
+	const struct plan *previous = plan_general(request->previous);
+	struct route_request general = *request;
 	struct quality of_previous, of_fresh;
 	bool is_better = false;
-	struct outcome fresh =
-		unless_cancelled(request, solve_for_review(request, &is_better, err), err);
 
+	general.previous = previous;
+
+	struct outcome fresh = solve_for_review(&general, &is_better, err);
+
+	if (fresh.plan && is_better) {
+		fresh.plan->review_is_due = fresh.plan->has_grown = false;
+		fresh = add_jobs(request, fresh, NULL);
+	}
+	fresh = unless_cancelled(request, fresh, err);
 	*review = (struct route_review){ 0 };
 	if (!fresh.plan)
 		return NULL;
 	quality_measure(request->fabric, previous, &of_previous);
-	quality_measure(request->fabric, fresh.plan, &of_fresh);
+	quality_measure(request->fabric, plan_general(fresh.plan), &of_fresh);
 	*review = (struct route_review){ true, of_previous.random_bandwidth,
 					 of_fresh.random_bandwidth, is_better };
 	if (!is_better) {
 		engine_run_discard(fresh);
 		return NULL;
 	}
-	fresh.plan->review_is_due = fresh.plan->has_grown = false;
 	return hand_out(request, fresh);
 }
 

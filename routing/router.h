@@ -8,6 +8,7 @@
 #pragma once
 
 #include "fabric/fabric.h"
+#include "fabric/jobs.h"
 #include "fabric/plan.h"
 #include "routing/external/external_engine.h"
 #include "routing/verify/turn_counts.h"
@@ -39,6 +40,10 @@ struct route_request {
 	 * next plan learns that no review is due any more.
 	 */
 	bool reviewed;
+	/* May be NULL. Routes from a file or a plug-in take no notice of jobs. */
+	struct job_list *jobs;
+	const uint32_t *erroring; /* Ports whose links have errors, for jobs to keep away from. */
+	uint32_t erroring_count;
 	/* May be NULL. Another thread sets it, and never clears it, to make the call fail early. */
 	const atomic_bool *cancelled;
 	/* Unless NULL, gets the verifier's proof of the plan, which the caller then owns. */
@@ -59,6 +64,12 @@ const char *const *router_engine_names(void);
  * might do better, the plan's `review_is_due` is set.
  */
 struct plan *router_plan(const struct route_request *request, struct error *err);
+
+/*
+ * Like router_plan(), when nothing but the jobs has changed since `previous` was made. No engine is
+ * run. The proof may come back as NULL, if the result is the general solution of `previous`.
+ */
+struct plan *router_place_jobs(const struct route_request *request, struct error *err);
 
 struct route_review {
 	bool was_made; /* False if the call failed or was cancelled, as `err` then says. */

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "util/bitset.h"
+
 /* A repair changes at most a quarter of the entries. */
 enum { REPAIR_SHARE = 4 };
 
@@ -14,6 +16,18 @@ struct plan *table_diff_copy_rows(const struct fabric *fabric, const struct plan
 		if (fabric_switch_node(fabric, sw)->present)
 			copy->lft[sw] = engine_inherit_row(held, sw, lid_count);
 	return copy;
+}
+
+void table_diff_copy_lids(struct plan *to, const struct plan *from, const uint64_t *lids)
+{
+	for (uint32_t sw = 0; sw < to->switch_count; sw++) {
+		const struct lft *row = engine_row_of(from, sw);
+		uint32_t count =
+			row && to->lft[sw] ? MIN(row->lid_count, to->lft[sw]->lid_count) : 0;
+
+		BITSET_FOREACH (lid, lids, count)
+			engine_set_port(to, sw, lid, row->port[lid]);
+	}
 }
 
 uint64_t table_diff_changes(const struct plan *plan, const struct plan *held)

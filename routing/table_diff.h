@@ -9,6 +9,8 @@
  */
 struct plan *table_diff_copy_rows(const struct fabric *fabric, const struct plan *held,
 				  uint32_t lid_count);
+/* Copies the entries for the LIDs in a bit set, wherever both plans have them. */
+void table_diff_copy_lids(struct plan *to, const struct plan *from, const uint64_t *lids);
 /* Counts the entries of the plan's rows that differ in `held`. */
 uint64_t table_diff_changes(const struct plan *plan, const struct plan *held);
 /* Whether at least half of the present switches hold any route. */

@@ -57,6 +57,8 @@ enum item_kind {
 	 */
 	ITEM_ACKNOWLEDGED,
 	ITEM_CABLING, /* text: the accepted cabling, as store/cabling_file.h writes it. */
+	/* guid: the job's digest. level: 1 once it has ended. text: as job_encode() writes it. */
+	ITEM_JOB,
 	ITEM_KINDS,
 };
 

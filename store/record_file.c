@@ -28,6 +28,7 @@ enum { SCOPE, VARIANT, GUID, WRITER_ID, EDIT, IS_REMOVED, LEVEL, NUMBER, POSITIO
 static const char *const kind_words[ITEM_KINDS] = {
 	"partition",	 "member",    "found-partition", "found-member", "doubt",	 "drain",
 	"disabled-port", "duplicate", "manager",	 "conflict",	 "acknowledged", "cabling",
+	"job",
 };
 
 struct line {

@@ -48,6 +48,11 @@ struct rounds {
 	 */
 	uint64_t replans_asked, replans_seen, replans_begun;
 	uint64_t rebalances_begun;
+	uint64_t jobs_asked_us; /* Since when a change of the jobs has been waiting. */
+	uint64_t jobs_begun; /* The change of the jobs that this round writes. */
+	uint64_t jobs_written, job_blocks; /* As in struct jobs_progress. */
+	/* What has moved routes in this sweep. If only jobs have, it does not count as a repair. */
+	bool serves_jobs, serves_fabric;
 	uint32_t broken_switch; /* A switch that the last repair could not mend; or NO_INDEX. */
 	/*
 	 * Discovery of the whole fabric and the election are over, and no round has followed yet.

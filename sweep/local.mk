@@ -8,6 +8,7 @@ libweft_a_SOURCES += \
 	sweep/histogram.h \
 	sweep/internal.h \
 	sweep/lid_changes.c sweep/lid_changes.h \
+	sweep/jobs.c sweep/jobs.h \
 	sweep/m_keys.c sweep/m_keys.h \
 	sweep/phases.c sweep/phases.h \
 	sweep/planner.c sweep/planner.h \

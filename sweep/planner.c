@@ -1,6 +1,7 @@
 #include "sweep/planner.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "fabric/names.h"
@@ -12,6 +13,8 @@
 #include "sweep/discover/sidelined_links.h"
 #include "sweep/status.h"
 #include "util/alloc.h"
+
+#define LINK_ERRORS "link-errors"
 
 enum step_result { STEP_DONE, STEP_AGAIN, STEP_OUTDATED };
 
@@ -34,8 +37,17 @@ void planner_release_offer(struct planner_offer *offer)
 	*offer = (struct planner_offer){ 0 };
 }
 
+void planner_jobs_assign(struct planner_jobs *to, struct planner_jobs from)
+{
+	job_list_get(from.list);
+	job_list_put(to->list);
+	*to = from;
+}
+
 void planner_release(struct planner *planner)
 {
+	job_list_put(planner->jobs.list);
+	job_list_put(planner->wanted_jobs.list);
 	drop_proof(planner);
 	turn_counts_destroy(planner->turn_counts);
 	view_put(planner->planned);
@@ -209,19 +221,33 @@ static enum step_result read_lanes(struct planner *planner)
 
 /* Routing */
 
+static void list_erroring(const struct problems *problems, struct route_request *request)
+{
+	uint32_t *ports = xcalloc(problems_count_of(problems, LINK_ERRORS), sizeof(*ports));
+
+	for (size_t i = 0; i < problems->count; i++)
+		if (!strcmp(problems->list[i].kind, LINK_ERRORS))
+			ports[request->erroring_count++] = problems->list[i].subject;
+	request->erroring = ports;
+}
+
 struct route_request planner_request(const struct planner *planner, struct fabric *fabric)
 {
 	const struct config *config = planner->survey->config;
 
 	/* A reload may free the configuration while the job runs. */
-	return (struct route_request){
+	struct route_request request = {
 		.fabric = fabric,
 		.engine = xstrdup(config->routing),
 		.external = external_engine_get(config->external_engine),
 		.chosen = xstrdup(planner->chosen_engine ?: ""),
 		.previous = planner->planned ? planner->planned->plan : NULL,
 		.reviewed = planner->reviewed,
+		.jobs = job_list_get(planner->jobs.list),
 	};
+
+	list_erroring(planner->survey->problems, &request);
+	return request;
 }
 
 void planner_release_request(struct route_request *request)
@@ -229,6 +255,8 @@ void planner_release_request(struct route_request *request)
 	free((char *)request->engine);
 	external_engine_put(request->external);
 	free((char *)request->chosen);
+	job_list_put(request->jobs);
+	free((uint32_t *)request->erroring);
 }
 
 static void route(struct sm_job *job)
@@ -242,15 +270,15 @@ static void route(struct sm_job *job)
 
 static void take_result(struct planner *planner)
 {
-	if (!planner->planned ||
-	    !plan_routes_alike(planner->planned->plan, planner->result->plan)) {
+	const struct plan *then = planner->planned ? planner->planned->plan : NULL;
+	const struct plan *now = planner->result->plan;
+
+	if (!then || !plan_routes_alike(plan_general(then), plan_general(now)))
 		planner->moved_us = survey_now(planner->survey);
-		if (!planner->adopting)
-			mft_inherited_drop_trees(&planner->program->mft_inherited);
-	}
+	if (!planner->adopting && (!then || !plan_routes_alike(then, now)))
+		mft_inherited_drop_trees(&planner->program->mft_inherited);
 	view_put(planner->planned);
 	planner->planned = planner->result;
-	planner->reviewed = false;
 }
 
 static void take_routes(struct sm_job *job)
@@ -272,6 +300,7 @@ static void take_routes(struct sm_job *job)
 	}
 	problems_clear(problems, "routing-failed", 0);
 	take_result(planner);
+	planner->reviewed = false;
 }
 
 static struct plan *tables_to_adopt(const struct planner *planner)
@@ -292,6 +321,9 @@ static void start_routing(struct planner *planner)
 	drop_proof(planner);
 	if (planner->adoption == ADOPTION_NONE && planner->adopting && !planner->afresh)
 		planner->adoption = ADOPTION_OF_TABLES;
+	/* The tables that we find may hold the routes of any job that we know of. */
+	if (planner->adopting)
+		planner_jobs_assign(&planner->jobs, planner->wanted_jobs);
 	planner->request = planner_request(planner, planner->fabric);
 	planner->request.held = planner->adopting ? tables_to_adopt(planner) : NULL;
 	planner->request.succeeds_another = planner->adopting && planner->succeeds_another;
@@ -331,6 +363,7 @@ static void take_offer(struct sm_job *job)
 		return;
 	}
 	take_result(planner);
+	planner->reviewed = false;
 	drains_copy(&planner->drains, &planner->offer.drains);
 	drains_mark(&planner->drains, survey->fabric);
 	planner->rebalances = planner->offer.rebalances;
@@ -372,6 +405,54 @@ static enum step_result adopt_lanes(struct planner *planner)
 	planner->fabric = fabric_copy(planner->planned->fabric);
 	start_routing(planner);
 	sl2vl_reconsider(&program->sl2vl);
+	return STEP_DONE;
+}
+
+/* Jobs */
+
+static void route_jobs(struct sm_job *job)
+{
+	struct planner *planner = CONTAINER_OF(job, struct planner, job);
+	struct plan *plan = router_place_jobs(&planner->request, &planner->error);
+
+	planner->result = plan ? view_create(fabric_copy(planner->request.fabric), plan) : NULL;
+	/* The proof must refer to the fabric that outlasts this job. */
+	if (planner->result && planner->proof)
+		planner->proof->fabric = planner->result->fabric;
+	plan_put(plan);
+}
+
+static void take_job_routes(struct sm_job *job)
+{
+	struct planner *planner = CONTAINER_OF(job, struct planner, job);
+
+	planner->busy = false;
+	if (planner->result) {
+		/* If the old view has been published, its fabric is too old to be published again.
+		 */
+		planner->result->pkey_tables = pkey_tables_get(planner->planned->pkey_tables);
+		take_result(planner);
+		planner_jobs_assign(
+			&planner->jobs,
+			(struct planner_jobs){ planner->request.jobs, planner->request_change });
+	}
+	planner_release_request(&planner->request);
+}
+
+/* This is a step of its own, so that a repair can cancel it and keep the rest of the plan. */
+static enum step_result place_jobs(struct planner *planner)
+{
+	if (!planner->may_place_jobs || !planner_owes_jobs(planner) || planner->offer.plan)
+		return STEP_DONE;
+	drop_proof(planner);
+	planner->request = planner_request(planner, planner->planned->fabric);
+	job_list_put(planner->request.jobs);
+	planner->request.jobs = job_list_get(planner->wanted_jobs.list);
+	planner->request_change = planner->wanted_jobs.change;
+	planner->request.proof = &planner->proof;
+	planner->request.turn_counts = planner->turn_counts;
+	planner->request.cancelled = &planner->job.cancelled;
+	offload(planner, route_jobs, take_job_routes);
 	return STEP_DONE;
 }
 
@@ -504,8 +585,9 @@ static const struct planner_step steps[] = {
 	{ READING, read_tables },	   { READING, read_more_multicast },
 	{ READING, void_adaptive_tables }, { ROUTING, find_routes },
 	{ READING, read_lanes },	   { ROUTING, adopt_lanes },
-	{ READING, read_lanes },	   { ROUTING, check_tables },
-	{ ROUTING, find_order },	   { ROUTING, report_loop },
+	{ READING, read_lanes },	   { ROUTING, place_jobs },
+	{ ROUTING, check_tables },	   { ROUTING, find_order },
+	{ ROUTING, report_loop },
 };
 
 void planner_start(struct planner *planner, struct planner_offer *offer)

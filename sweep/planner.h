@@ -20,11 +20,18 @@ struct planner_offer {
 	uint64_t rebalances; /* The value of reroute.rebalances that this offer satisfies. */
 };
 
+/* A reference to a list of jobs, which may be NULL, and the number of the change that made it. */
+struct planner_jobs {
+	struct job_list *list;
+	uint64_t change;
+};
+
 struct planner {
 	struct survey *survey;
 	struct program *program; /* Knows what the switches hold. */
 	struct guid2lid *guid2lid;
 	const struct drains *wanted_drains;
+	struct planner_jobs wanted_jobs;
 	const char *chosen_engine;
 	struct adaptive_search adaptive;
 	struct lid_changes lid_changes;
@@ -36,14 +43,16 @@ struct planner {
 	bool succeeds_another; /* Those tables are another master's. */
 	/* A review found nothing better than `planned`. The next routing run clears the flag. */
 	bool reviewed;
+	bool may_place_jobs; /* The run follows the wanted jobs. The sweep sets it for each run. */
 
 	/* The latest verified plan, with the fabric that it was made for; NULL before the first. */
 	struct view *planned;
 	/* The order of writes from the switches' tables to that plan. */
 	struct transition transition;
 	struct drains drains; /* The drains that the plan honours. */
+	struct planner_jobs jobs; /* The jobs that the plan honours. */
 	uint64_t rebalances; /* As in the last offer that was taken. */
-	uint64_t moved_us; /* When a plan last differed from the one before. */
+	uint64_t moved_us; /* When the general solution last differed from the one before. */
 	bool failed; /* The latest run gave no plan; a problem says why. */
 
 	/* The run that is under way. */
@@ -56,6 +65,7 @@ struct planner {
 	bool busy; /* A job is on the worker, which owns the members below. */
 	struct sm_job job;
 	struct route_request request;
+	uint64_t request_change; /* The change of the jobs in the request. */
 	struct view *result;
 	struct channels *proof;
 	struct turn_counts *turn_counts;
@@ -82,6 +92,14 @@ enum planner_result planner_advance(struct planner *planner, uint64_t *deadline)
  */
 void planner_break_off(struct planner *planner);
 const char *planner_step_name(const struct planner *planner);
+
+/* Takes a reference to the list of `from`, and drops that of `to`. */
+void planner_jobs_assign(struct planner_jobs *to, struct planner_jobs from);
+
+static inline bool planner_owes_jobs(const struct planner *planner)
+{
+	return planner->wanted_jobs.change != planner->jobs.change;
+}
 
 /* A request to route `fabric`, which it takes over, from the plan in force. It owns its strings. */
 struct route_request planner_request(const struct planner *planner, struct fabric *fabric);

@@ -165,8 +165,11 @@ static bool is_still_valid(const struct reroute *reroute)
 
 	if (job->job.cancelled || planner->adopting || planner->failed ||
 	    job->before->switch_count != planner->planned->plan->switch_count ||
-	    !plan_routes_alike(job->before, planner->planned->plan))
+	    !plan_routes_alike(plan_general(job->before), plan_general(planner->planned->plan)))
 		return false;
+	/* A review's verdict is on the general solution. Only its writes depend on the jobs. */
+	if (!plan_routes_alike(job->before, planner->planned->plan))
+		return job->is_review && !(job->is_done && job->offer.plan);
 	if (!job->is_done)
 		return true;
 
@@ -257,6 +260,7 @@ static void tend_job(struct reroute *reroute)
 	} else if (!job->job.cancelled && !is_still_valid(reroute)) {
 		job->job.cancelled = true;
 		reroute->restarts += !job->is_review;
+		reroute->review_holds_jobs |= job->is_review && job->is_done;
 	}
 	if (job->is_done && job->job.cancelled)
 		drop_job(reroute);
@@ -304,6 +308,7 @@ uint64_t reroute_run(struct reroute *reroute)
 		reroute->bandwidth = reroute->fresh_bandwidth = 0;
 	if (!is_owed(reroute) && !reroute->trial) {
 		reroute->restarts = 0;
+		reroute->review_holds_jobs &= is_review_due(reroute);
 		if (!is_review_due(reroute))
 			return NO_DEADLINE;
 		if (survey_now(planner->survey) < review_us)
@@ -366,4 +371,11 @@ uint64_t reroute_holds_until(const struct reroute *reroute)
 	return job && reroute->restarts && !job->is_review && !job->job.cancelled && !job->is_done
 		       ? job->started_us + LONGEST_HOLD_US
 		       : 0;
+}
+
+bool reroute_holds_jobs(const struct reroute *reroute)
+{
+	const struct reroute_job *job = reroute->job;
+
+	return job && !job->was_offered && (!job->is_review || reroute->review_holds_jobs);
 }

@@ -15,6 +15,7 @@ struct reroute {
 	struct drain_trial *trial; /* Borrowed until it has its verdict; or NULL. */
 	uint64_t rebalances; /* The count of requests for a rebalance. */
 	struct reroute_job *job; /* Under way, or done and waiting for a round; or NULL. */
+	bool review_holds_jobs; /* A change of the jobs has outdated the routes of a review. */
 	unsigned restarts; /* Times in a row that a drain or a rebalance had to start again. */
 	/*
 	 * Set if a review found better routes but no lossless order of writes. It holds
@@ -50,3 +51,9 @@ bool reroute_is_pending(const struct reroute *reroute);
  * until which rounds should keep them waiting, or 0.
  */
 uint64_t reroute_holds_until(const struct reroute *reroute);
+
+/*
+ * Whether changes of the jobs must wait for the work that is under way. They come so often that
+ * they would otherwise restart it for ever.
+ */
+bool reroute_holds_jobs(const struct reroute *reroute);

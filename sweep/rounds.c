@@ -49,13 +49,22 @@ void rounds_begin_sweep(struct sweep *sweep)
 	if (sweep->started_us)
 		return;
 	sweep->started_us = sweep->progress_us = now_of(sweep) ?: 1;
+	sweep->rounds.serves_jobs = sweep->rounds.serves_fabric = false;
 	sweep->rounds.blocks_before = sweep->program.lft.blocks_written;
 	sweep->rounds.sets_before = window_counters(sweep->survey.window).sets;
 }
 
-static uint64_t blocks_written(const struct sweep *sweep)
+static uint64_t all_blocks_written(const struct sweep *sweep)
 {
 	return sweep->program.lft.blocks_written - sweep->rounds.blocks_before;
+}
+
+/* Jobs start and end all the time, so a sweep that only serves them is not logged as a repair. */
+static uint64_t blocks_written(const struct sweep *sweep)
+{
+	return sweep->rounds.serves_jobs && !sweep->rounds.serves_fabric
+		       ? 0
+		       : all_blocks_written(sweep);
 }
 
 void rounds_end_sweep(struct sweep *sweep)
@@ -91,13 +100,30 @@ static uint64_t due_us(const struct sweep *sweep)
 	return MIN(when_us, MIN(sweep->rounds.retry_us, survey->retry_us));
 }
 
+static bool owes_jobs(const struct sweep *sweep)
+{
+	return planner_owes_jobs(&sweep->planner) && !sweep->planner.failed;
+}
+
+/* Jobs wait for a repair, unless routes stay broken. */
+static bool may_place_jobs(struct sweep *sweep, bool is_repairing)
+{
+	uint64_t latest_us = sweep->rounds.jobs_asked_us + LONGEST_POSTPONEMENT_US;
+
+	if (!owes_jobs(sweep) || reroute_holds_jobs(&sweep->reroute))
+		return false;
+	if (is_repairing && now_of(sweep) < latest_us)
+		sweep_wake_at(sweep, latest_us);
+	return !is_repairing || now_of(sweep) >= latest_us;
+}
+
 bool rounds_are_pending(const struct sweep *sweep)
 {
 	for (enum reason reason = 0; reason <= REASON_REPAIR; reason++)
 		if (sweep->survey.requested_us[reason])
 			return true;
 	/* A sweep ends even if a node keeps failing. Status then lists that node as a problem. */
-	return sweep->started_us;
+	return sweep->started_us || owes_jobs(sweep);
 }
 
 bool rounds_may_begin(struct sweep *sweep)
@@ -187,6 +213,7 @@ static void begin_round(struct sweep *sweep)
 	has_background_plan &= !needs_repair(sweep);
 	rounds->repairs = survey_take_request(survey, REASON_REPAIR) || survey->broken_us;
 	rounds->replans_seen = rounds->replans_asked;
+	sweep->planner.may_place_jobs = may_place_jobs(sweep, rounds->repairs);
 	full_sweep_note_round_begun(&sweep->full);
 	planner_start(&sweep->planner, has_background_plan ? reroute_offer(&sweep->reroute) : NULL);
 	sweep->phase = PLANNING;
@@ -199,6 +226,8 @@ bool rounds_begin(struct sweep *sweep)
 		survey_request(&sweep->survey, REASON_WRITE);
 	if (!needs_repair(sweep))
 		sweep_wake_at(sweep, reroute_run(&sweep->reroute));
+	if (may_place_jobs(sweep, sweep->survey.broken_us || needs_repair(sweep)))
+		survey_request(&sweep->survey, REASON_WRITE);
 	if (!is_round_due(sweep))
 		return begin_joins(sweep);
 	begin_round(sweep);
@@ -282,6 +311,10 @@ static void begin_programming(struct sweep *sweep)
 	if (drains_equal(&sweep->planner.drains, sweep->planner.wanted_drains))
 		sweep->rounds.replans_begun = sweep->rounds.replans_seen;
 	sweep->rounds.rebalances_begun = sweep->planner.rebalances;
+	sweep->rounds.serves_jobs |= sweep->rounds.jobs_begun != sweep->planner.jobs.change;
+	sweep->rounds.serves_fabric |=
+		sweep->rounds.repairs || sweep->planner.moved_us >= sweep->started_us;
+	sweep->rounds.jobs_begun = sweep->planner.jobs.change;
 	publish_without_old_lids(sweep);
 	program_start(&sweep->program, sweep->planner.planned, transition,
 		      sweep->rounds.repairs && sweep->status.was_brought_up &&
@@ -412,6 +445,9 @@ static void end_round(struct sweep *sweep)
 		return;
 	if (!needs_repair(sweep))
 		full_sweep_note_round_ended(&sweep->full);
+	if (sweep->rounds.jobs_written != sweep->rounds.jobs_begun)
+		sweep->rounds.job_blocks = all_blocks_written(sweep);
+	sweep->rounds.jobs_written = sweep->rounds.jobs_begun;
 	rounds_end_sweep(sweep);
 	log_outcome(sweep, up);
 	notify_repair(sweep, started_us);

@@ -36,6 +36,7 @@ MAY_NOT_REACH: dict[str, list[str]] = {
     "routing/verify/": [*ENGINES, "routing/update/", "routing/adopt/"],
     "routing/update/": ENGINES,
     "routing/adopt/": ENGINES,
+    "routing/jobs/": ENGINES,
     "routing/lids/": ENGINES,
     "routing/quality/": ENGINES,
     "routing/fattree/": ["routing/general/", "routing/external/", "routing/verify/"],

@@ -102,7 +102,7 @@ static void drop_lone_manager(struct record *record)
 static bool has_decisions(const struct record *record)
 {
 	for (size_t i = 0; i < record->count; i++)
-		if (record->items[i].kind != ITEM_MANAGER)
+		if (record->items[i].kind != ITEM_MANAGER && record->items[i].kind != ITEM_JOB)
 			return true;
 	return false;
 }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "config/config.h"
+#include "ctl/commands/plan_jobs.h"
 #include "ctl/commands/plan_without.h"
 #include "fabric/names.h"
 #include "fabric/topology/shape.h"
@@ -26,7 +27,7 @@ enum { MAX_SWITCHES = 8192, MAX_TRUNKS = 1 << 17 };
 
 struct plan_options {
 	const char *topology; /* A file, "-" for standard input, or a shape. */
-	const char *routing, *routing_file; /* May be NULL. */
+	const char *routing, *routing_file, *jobs; /* May be NULL. */
 	const char **without; /* Each NODE or NODE:PORT. */
 	size_t without_count;
 	plan_command_extension *extend; /* May be NULL. */
@@ -218,11 +219,15 @@ static json_t *answer(struct fabric *fabric, const struct plan_options *options,
 	struct plan *first = NULL, *plan = NULL;
 	int rc = prepare(fabric, extra, err) ?: route(&request, extra, "route_us", &first, err);
 
+	if (!rc && options->jobs)
+		rc = plan_jobs_start(options->jobs, &request, &first, extra, err);
 	request.previous = first;
 	if (!rc && options->without_count)
 		rc = repair(fabric, options, &request, extra, &plan, err);
-	else
+	else if (!rc)
 		plan = plan_get(first);
+	if (plan && options->jobs)
+		plan_jobs_measure(&request, plan, extra);
 	if (plan) {
 		report = quality_json_create(fabric, plan);
 		json_object_update(report, extra);
@@ -236,6 +241,7 @@ static json_t *answer(struct fabric *fabric, const struct plan_options *options,
 	if (plan && plan->refusal)
 		json_object_update_new(
 			report, json_pack("{s:b, s:s}", "verified", false, "fault", plan->refusal));
+	job_list_put(request.jobs);
 	json_decref(extra);
 	plan_put(plan);
 	plan_put(first);
@@ -289,6 +295,7 @@ json_t *plan_command_extended(const struct invocation *invocation, plan_command_
 		.topology = invocation->args[0],
 		.routing = invocation_value(invocation, "routing"),
 		.routing_file = invocation_value(invocation, "routing-file"),
+		.jobs = invocation_value(invocation, "jobs"),
 		.without = xcalloc(invocation->option_count + 1, sizeof(*options.without)),
 	};
 

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "ctl/formats.h"
+#include "ctl/show/show_jobs.h"
 
 enum { CUT_OFF_SHOWN = 10 };
 
@@ -111,4 +112,5 @@ void show_quality(FILE *out, const json_t *answer)
 		fputs("\nBusiest for their rate:\n", out);
 		table_print(out, columns, by_load, "");
 	}
+	show_planned_jobs(out, answer);
 }

@@ -64,6 +64,13 @@ void cmd_accept_cabling(struct call *call);
 void cmd_forget(struct call *call);
 void cmd_backup(struct call *call);
 
+/* cmd_job.c and cmd_job_show.c */
+void cmd_job_start(struct call *call);
+void cmd_job_end(struct call *call);
+void cmd_job_sync(struct call *call);
+void cmd_job_list(struct call *call);
+void cmd_job_show(struct call *call);
+
 /* cmd_partition_list.c */
 void cmd_partition_list(struct call *call);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "daemon/protocol/arguments.h"
+#include "daemon/record/record_jobs.h"
 #include "util/alloc.h"
 
 static const struct command_handler *handler_of(const struct call *call)
@@ -26,7 +27,9 @@ void call_start(struct call *call, const struct caller *caller, const struct com
 	call->command = command;
 	call->shows_more = caller->permissions & command->shows_more_with;
 	if (!(caller->permissions & command->permission)) {
-		reply_refuse(&call->reply, ERROR_DENIED, "permission denied: only %s may run `%s`",
+		reply_refuse(&call->reply, ERROR_DENIED,
+			     "permission denied: only %s%s may run `%s`",
+			     command->permission == PERMISSION_JOBS ? "scheduler_user, " : "",
 			     caller->who_may, command->name);
 		return;
 	}
@@ -212,6 +215,18 @@ void call_warn(struct call *call, const char *format, ...)
 	va_start(args, format);
 	json_array_append_new(json_object_get(head, "warnings"), json_vsprintf(format, args));
 	va_end(args);
+}
+
+const struct job *call_find_job(struct call *call, const char *name)
+{
+	const struct job_list *jobs = manager_record_jobs(call->host->manager)->latest.list;
+	uint32_t index = job_list_find(jobs, call_text(call, name));
+
+	if (index != NO_INDEX)
+		return jobs->jobs[index];
+	reply_refuse(&call->reply, ERROR_NOT_FOUND, "no running job has the ID \"%.64s\"",
+		     call_text(call, name));
+	return NULL;
 }
 
 void call_warn_of_standbys(struct call *call)

@@ -10,6 +10,7 @@
 #include "daemon/control/control_host.h"
 #include "daemon/control/reply.h"
 #include "daemon/protocol/command_table.h"
+#include "fabric/jobs.h"
 #include "fabric/lookup.h"
 
 /* The sender of a request, as the carrier has identified it. */
@@ -105,5 +106,7 @@ bool call_select_ports(struct call *call, const char *name);
 bool call_lookup_set(struct call *call, const char *name, struct place_set *set);
 /* Adds to the list `warnings` in the reply's head, which must exist. */
 __attribute__((format(printf, 2, 3))) void call_warn(struct call *call, const char *format, ...);
+/* Borrows the running job that the argument `name` names, or refuses the call and gives NULL. */
+const struct job *call_find_job(struct call *call, const char *name);
 /* Adds a warning to the reply, if a standby has not stored the change that the reply confirms. */
 void call_warn_of_standbys(struct call *call);

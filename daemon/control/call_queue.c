@@ -177,3 +177,8 @@ void call_queue_destroy(struct call_queue *queue)
 	loop_free(queue->turn);
 	free(queue);
 }
+
+struct control_host *call_queue_host(const struct call_queue *queue)
+{
+	return queue->host;
+}

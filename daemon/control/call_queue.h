@@ -60,6 +60,7 @@ struct queued_call {
 struct call_queue *call_queue_create(struct control_host *host);
 /* Close the carriers first. Accepts NULL. */
 void call_queue_destroy(struct call_queue *queue);
+struct control_host *call_queue_host(const struct call_queue *queue);
 /* Asks for a turn: to start a request that has arrived whole, or for the next piece of a reply. */
 void call_queue_add(struct call_queue *queue, struct queued_call *queued);
 /* Forgets the call in whatever stage it is. Call this before freeing a connection. */

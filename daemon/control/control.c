@@ -11,6 +11,7 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -30,8 +31,8 @@ struct client {
 	uid_t uid;
 	struct event *event;
 
-	char input[CONTROL_MAX_REQUEST];
-	size_t input_length;
+	char *input;
+	size_t input_length, input_capacity;
 	bool input_ended;
 
 	struct queued_call queued;
@@ -58,6 +59,7 @@ static void drop(struct client *client)
 	evbuffer_free(client->queued.output);
 	loop_free(client->event);
 	close(client->fd);
+	free(client->input);
 	free(client);
 }
 
@@ -93,6 +95,12 @@ static void on_writable(evutil_socket_t fd, short what, void *arg)
 		drop(client);
 }
 
+static size_t max_request(const struct client *client)
+{
+	return client->queued.caller.permissions == PERMISSION_READ ? CONTROL_MAX_REQUEST
+								    : REQUEST_MAX_BYTES;
+}
+
 static void on_readable(evutil_socket_t fd, short what, void *arg)
 {
 	struct client *client = arg;
@@ -102,8 +110,11 @@ static void on_readable(evutil_socket_t fd, short what, void *arg)
 		return;
 	}
 
-	ssize_t got = recv(fd, client->input + client->input_length,
-			   sizeof(client->input) - client->input_length, 0);
+	GROW(client->input, client->input_capacity, client->input_length + 1);
+
+	ssize_t got =
+		recv(fd, client->input + client->input_length,
+		     MIN(client->input_capacity, max_request(client)) - client->input_length, 0);
 
 	if (got < 0 && !is_transient(errno)) {
 		drop(client);
@@ -122,7 +133,7 @@ static size_t request_length(const struct client *client)
 
 	if (newline)
 		return newline + 1 - client->input;
-	if (client->input_ended || client->input_length == sizeof(client->input))
+	if (client->input_ended || client->input_length == max_request(client))
 		return client->input_length;
 	return 0;
 }
@@ -173,9 +184,9 @@ static void start_request(struct queued_call *queued)
 	struct client *client = client_of(queued);
 	size_t length = request_length(client);
 
-	if (length == sizeof(client->input) && client->input[length - 1] != '\n') {
+	if (length == max_request(client) && client->input[length - 1] != '\n') {
 		reply_refuse(&queued->call.reply, ERROR_LIMIT,
-			     "the request is longer than %d bytes", CONTROL_MAX_REQUEST);
+			     "the request is longer than %zu bytes", max_request(client));
 		client->input_ended = true;
 	} else {
 		request_line_start(&queued->call, &queued->caller, client->input, length);
@@ -214,18 +225,27 @@ static bool is_privileged(uid_t uid)
 	return uid == 0 || uid == geteuid();
 }
 
+static unsigned permissions_of(const struct control *control, uid_t uid)
+{
+	if (is_privileged(uid))
+		return PERMISSIONS_ALL;
+	return uid == manager_config(call_queue_host(control->calls)->manager)->scheduler_uid
+		       ? PERMISSION_READ | PERMISSION_JOBS
+		       : PERMISSION_READ;
+}
+
 static bool has_room(const struct control *control, uid_t uid)
 {
-	bool privileged = is_privileged(uid);
-	unsigned of_kind = 0, of_user = 0;
+	unsigned permissions = permissions_of(control, uid), of_kind = 0, of_user = 0;
 	const struct client *client;
 
 	TAILQ_FOREACH (client, &control->all, in_all) {
-		of_kind += is_privileged(client->uid) == privileged;
+		of_kind += client->queued.caller.permissions == permissions;
 		of_user += client->uid == uid;
 	}
-	return of_kind < CONTROL_MAX_CLIENTS &&
-	       (privileged || of_user < CONTROL_MAX_CLIENTS_PER_USER);
+	if (permissions == PERMISSION_READ)
+		return of_kind < CONTROL_MAX_CLIENTS && of_user < CONTROL_MAX_CLIENTS_PER_USER;
+	return of_kind < (is_privileged(uid) ? CONTROL_MAX_CLIENTS : CONTROL_MAX_SCHEDULER_CLIENTS);
 }
 
 static void admit(struct control *control, int fd, uid_t uid)
@@ -235,10 +255,10 @@ static void admit(struct control *control, int fd, uid_t uid)
 	client->control = control;
 	client->fd = fd;
 	client->uid = uid;
+	GROW(client->input, client->input_capacity, CONTROL_MAX_REQUEST);
 	client->queued = (struct queued_call){
 		&carrier,
-		{ is_privileged(uid) ? PERMISSIONS_ALL : PERMISSION_READ,
-		  "root or the daemon's user",
+		{ permissions_of(control, uid), "root or the daemon's user",
 		  !uid		       ? "root"
 		  : is_privileged(uid) ? control->own_user
 				       : NULL },

@@ -17,6 +17,7 @@
 #include "daemon/record/disabled_ports.h"
 #include "daemon/record/record_drains.h"
 #include "daemon/record/record_duplicates.h"
+#include "daemon/record/record_jobs.h"
 #include "daemon/settings_check.h"
 #include "mad/wire.h"
 #include "routing/router.h"
@@ -62,6 +63,7 @@ struct manager {
 	struct reload reload;
 	struct key_history m_keys;
 	struct record_drains record_drains;
+	struct record_jobs record_jobs;
 	struct disabled_ports disabled_ports;
 	struct record_duplicates record_duplicates;
 	struct sweep *sweep;
@@ -171,6 +173,7 @@ static bool follow_record(struct manager *manager)
 	bool has_duplicates = record_duplicates_follow(&manager->record_duplicates);
 
 	record_drains_follow(&manager->record_drains);
+	record_jobs_follow(&manager->record_jobs);
 	if (!follow_policy(manager))
 		return has_duplicates || serial != manager->record_drains.serial;
 	sweep_set_policy(manager->sweep, manager->enforced);
@@ -339,6 +342,7 @@ static void close_state(struct manager *manager)
 	partition_mgr_destroy(manager->partition_mgr);
 	policy_put(manager->enforced);
 	record_drains_release(&manager->record_drains);
+	record_jobs_release(&manager->record_jobs);
 	record_duplicates_release(&manager->record_duplicates);
 	record_keeper_release(&manager->keeper);
 	store_close(manager->store);
@@ -423,6 +427,9 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 							   &manager->keeper,
 							   .sync = &manager->sync };
 	manager->record_drains.sweep = manager->sweep;
+	manager->record_jobs =
+		(struct record_jobs){ &manager->keeper, &manager->sync, .sweep = manager->sweep };
+	record_jobs_follow(&manager->record_jobs);
 	manager->disabled_ports =
 		(struct disabled_ports){ &manager->keeper, .sweep = manager->sweep };
 	manager->record_duplicates =
@@ -548,10 +555,11 @@ static uint64_t run_record(struct manager *manager)
 	uint64_t takeover_deadline = takeover_run(&manager->takeover);
 	uint64_t ports_deadline =
 		disabled_ports_run(&manager->disabled_ports, manager->io->now_us(manager->io));
+	uint64_t jobs_deadline = record_jobs_run(&manager->record_jobs);
 
 	if (has_work || manager->record_drains.serial != manager->keeper.serial)
 		return manager->io->now_us(manager->io);
-	return MIN(MIN(MIN(save_deadline, sync_deadline), watch_deadline),
+	return MIN(MIN(MIN(MIN(save_deadline, sync_deadline), jobs_deadline), watch_deadline),
 		   MIN(takeover_deadline, ports_deadline));
 }
 
@@ -602,6 +610,7 @@ void manager_flush(struct manager *manager)
 	autosave_flush(&manager->lids);
 	autosave_flush(&manager->places);
 	cabling_watch_flush(manager->cabling_watch);
+	record_jobs_flush(&manager->record_jobs);
 	autosave_flush(&manager->keeper.autosave);
 	sa_persist_flush(manager->sa_persist);
 	counter_persist_flush(manager->counter_persist, sweep_view(manager->sweep)->fabric);
@@ -700,6 +709,11 @@ struct sweep *manager_sweep(struct manager *manager)
 struct record_drains *manager_record_drains(struct manager *manager)
 {
 	return &manager->record_drains;
+}
+
+struct record_jobs *manager_record_jobs(struct manager *manager)
+{
+	return &manager->record_jobs;
 }
 
 struct record_keeper *manager_record_keeper(struct manager *manager)

@@ -106,6 +106,7 @@ const struct counters *manager_counters(const struct manager *manager);
 struct problems *manager_problems(struct manager *manager);
 /* Valid until manager_destroy(). */
 struct record_drains *manager_record_drains(struct manager *manager);
+struct record_jobs *manager_record_jobs(struct manager *manager);
 struct record_keeper *manager_record_keeper(struct manager *manager);
 struct cabling_watch *manager_cabling_watch(struct manager *manager);
 /*

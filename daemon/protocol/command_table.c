@@ -39,6 +39,7 @@ static const char *const lasting_kinds[] = { ACKNOWLEDGED_KINDS, NULL };
 	TEXT(.name = (key), .placeholder = (word), .help = (line), .names = NAMES_NODES, \
 	     __VA_ARGS__)
 
+#define JOB_ID REQUIRED("id", "ID", "the job, as its scheduler calls it")
 #define PARTITION_NAME REQUIRED("name", "NAME", "the partition")
 #define NEW_MEMBER "a GUID, all or gpu[1-8]; limited unless =full follows"
 #define LINK_END                                                                    \
@@ -177,6 +178,29 @@ const struct command_spec command_table[] = {
 	  .permission = PERMISSION_ADMIN,
 	  .errors = ERROR_NOT_FOUND | OF_STATE | ERROR_CONFLICT | ERROR_TIMEOUT,
 	  .arguments = { FLAG("drop", "expect no cabling any more") } },
+
+	{ "job list", "list the jobs that have been announced", .short_form = "job",
+	  .permission = PERMISSION_READ },
+	{ "job show", "a job's expected bandwidth, and its worst links",
+	  .permission = PERMISSION_READ, .errors = ERROR_NOT_FOUND | OF_STATE | ERROR_TIMEOUT,
+	  .arguments = { JOB_ID } },
+	{ "job start", "place a job's routes, and wait until they are written",
+	  .permission = PERMISSION_JOBS,
+	  .errors = OF_LOOKUP | OF_READING | ERROR_CONFLICT | ERROR_USAGE | ERROR_LIMIT,
+	  .arguments = { JOB_ID,
+			 TEXT(.name = "hosts", .placeholder = "HOSTLIST",
+			      .help = "its hosts in rank order, or - for standard input",
+			      .is_required = true, .max_count = MAX_NAMES_PER_REQUEST,
+			      .max = REQUEST_MAX_BYTES),
+			 FLAG("replace",
+			      "end every job that has this ID or one of these hosts") } },
+	{ "job end", "give a job's hosts the general routes again", .permission = PERMISSION_JOBS,
+	  .errors = ERROR_NOT_FOUND | OF_READING | ERROR_LIMIT, .arguments = { JOB_ID } },
+	{ "job sync", "start and end jobs, so that exactly these are running",
+	  .permission = PERMISSION_JOBS, .errors = OF_READING | ERROR_USAGE | ERROR_LIMIT,
+	  .arguments = { TEXT(.name = "jobs", .placeholder = "JOB",
+			      .help = "\"ID HOSTLIST\"; by default, each line of standard input",
+			      .max_count = MAX_NAMES_PER_REQUEST, .max = REQUEST_MAX_BYTES) } },
 
 	{ "partition list", "list the partitions", .short_form = "partition",
 	  .permission = PERMISSION_PARTITIONS, .only_reads = true, .errors = ERROR_NOT_FOUND,

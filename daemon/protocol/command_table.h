@@ -17,7 +17,9 @@ enum permission {
 	PERMISSION_READ = 1 << 0, /* The fabric, its routes, counters and events. */
 	PERMISSION_PARTITIONS = 1 << 1, /* To see and to change partitions. */
 	PERMISSION_ADMIN = 1 << 2, /* Every other change, and answers that hold settings or keys. */
-	PERMISSIONS_ALL = PERMISSION_READ | PERMISSION_PARTITIONS | PERMISSION_ADMIN,
+	PERMISSION_JOBS = 1 << 3, /* To announce jobs. */
+	PERMISSIONS_ALL =
+		PERMISSION_READ | PERMISSION_PARTITIONS | PERMISSION_ADMIN | PERMISSION_JOBS,
 };
 
 /* Each comment gives the form in a JSON request, and what the handler gets if that differs. */
@@ -35,6 +37,8 @@ enum argument_type {
 enum argument_names { NAMES_NOTHING, NAMES_NODES, NAMES_MEMBERS };
 
 enum { ARGUMENT_MAX_BYTES = 4096, COMMAND_MAX_ARGUMENTS = 7 };
+/* This has room for a list of 45,000 hosts with the longest names. */
+enum { REQUEST_MAX_BYTES = 4 << 20 };
 enum { MAX_REASON_BYTES = 400, MAX_PERSON_BYTES = 64 }; /* For --reason and --on-behalf-of. */
 
 struct argument_spec {
@@ -81,9 +85,11 @@ extern const struct command_spec command_table[];
 /* The options that every audited command takes besides its own. Ends in one with no name. */
 extern const struct argument_spec audit_arguments[];
 
+/* Jobs start and end many times a second, and the scheduler keeps their history. */
 static inline bool command_is_audited(const struct command_spec *command)
 {
-	return command->permission != PERMISSION_READ && !command->only_reads;
+	return command->permission != PERMISSION_READ && command->permission != PERMISSION_JOBS &&
+	       !command->only_reads;
 }
 
 /* These two return NULL if there is no such command or argument. */

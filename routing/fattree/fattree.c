@@ -172,4 +172,17 @@ static int adopt(const struct routing_job *job, struct error *err)
 	return connected ? add_trees(job) : fail_unconnected(err);
 }
 
-const struct routing_engine fattree_engine = { .name = "fattree", .route = route, .adopt = adopt };
+/* No route may ascend after it has descended. */
+static unsigned admitted_lanes(const struct plan *plan, const struct fabric *fabric, uint32_t in,
+			       uint32_t out)
+{
+	const uint32_t *place = ((const struct fattree_state *)plan->engine_state)->graph.vertex_of;
+	uint32_t middle = place[fabric_switch_of(fabric, out)];
+
+	return middle < place[fabric_switch_of(fabric, in)] ||
+	       middle < place[fabric_switch_of(fabric, fabric->ports[out].peer)];
+}
+
+const struct routing_engine fattree_engine = {
+	.name = "fattree", .route = route, .adopt = adopt, .admitted_lanes = admitted_lanes
+};

@@ -100,10 +100,38 @@ static int adopt_quickly(const struct routing_job *job, struct error *err)
 	return 0;
 }
 
+/* NO_INDEX if the engine was not shown that port's link. */
+static uint32_t link_of(const struct stable_graph *stable, const struct fabric *fabric,
+			uint32_t port)
+{
+	uint32_t vertex = stable_vertex_of(stable, fabric_switch_of(fabric, port));
+	uint32_t link = vertex == NO_INDEX
+				? NO_INDEX
+				: stable_link_at(stable, vertex, fabric->ports[port].number);
+
+	return link != NO_INDEX && stable->links[link].up ? link : NO_INDEX;
+}
+
+static unsigned admitted_lanes(const struct plan *plan, const struct fabric *fabric, uint32_t in,
+			       uint32_t out)
+{
+	const struct general_state *state = plan->engine_state;
+	uint32_t from = link_of(&state->stable, fabric, in),
+		 to = link_of(&state->stable, fabric, out);
+
+	if (from == NO_INDEX || to == NO_INDEX)
+		return 0;
+	/* A turn that only a repair has admitted is unknown to the next master. */
+	return turns_at(&state->turns, from, to)->admitted &
+	       turns_at(&state->baseline_turns, from, to)->admitted;
+}
+
 /* The router tells engines apart by the address of their name. */
 static const char name[] = "general";
 
-const struct routing_engine general_engine = { .name = name, .route = route, .adopt = adopt };
+const struct routing_engine general_engine = {
+	.name = name, .route = route, .adopt = adopt, .admitted_lanes = admitted_lanes
+};
 const struct routing_engine general_quick_engine = { .name = name,
 						     .route = route,
 						     .adopt = adopt_quickly };

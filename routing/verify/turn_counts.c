@@ -31,6 +31,7 @@ struct turn_counts {
 	struct switch_turn_counts *switches;
 	uint32_t switch_count, lid_count;
 	uint8_t *owned;
+	struct turn_counts *for_jobs; /* Or NULL. */
 };
 
 /* All LFTs before, or after, an update. */
@@ -69,9 +70,32 @@ static void forget(struct turn_counts *turn_counts)
 
 void turn_counts_destroy(struct turn_counts *turn_counts)
 {
-	if (turn_counts)
+	while (turn_counts) {
+		struct turn_counts *for_jobs = turn_counts->for_jobs;
+
 		forget(turn_counts);
-	free(turn_counts);
+		free(turn_counts);
+		turn_counts = for_jobs;
+	}
+}
+
+struct turn_counts *turn_counts_for_jobs(struct turn_counts *turn_counts)
+{
+	if (turn_counts->for_jobs)
+		return turn_counts->for_jobs;
+
+	struct turn_counts *copy = xmemdup(turn_counts, 1, sizeof(*copy));
+
+	copy->switches = xmemdup(copy->switches, copy->switch_count, sizeof(*copy->switches));
+	copy->owned = xmemdup(copy->owned, copy->lid_count, 1);
+	for (uint32_t sw = 0; sw < copy->switch_count; sw++) {
+		struct switch_turn_counts *of = &copy->switches[sw];
+
+		lft_get(of->row);
+		of->exits = xmemdup(of->exits, of->exit_count, sizeof(*of->exits));
+		of->counts = xmemdup(of->counts, of->count_total, sizeof(*of->counts));
+	}
+	return turn_counts->for_jobs = copy;
 }
 
 static unsigned exit_of(const struct switch_turn_counts *of, uint8_t number)

@@ -15,6 +15,12 @@ struct turn_counts *turn_counts_create(void);
 void turn_counts_destroy(struct turn_counts *turn_counts);
 
 /*
+ * Returns a second set of counts, which starts as a copy and is destroyed with the first. Plans
+ * with jobs differ much from the general solution, so they are counted apart from it.
+ */
+struct turn_counts *turn_counts_for_jobs(struct turn_counts *turn_counts);
+
+/*
  * Counts the plan of `channels`, which has a whole LFT for each present switch. `owned` is by LID:
  * 1 if a live endpoint has the LID, or else 0.
  */

@@ -410,6 +410,9 @@ static int check_routes(struct verifier *v)
 struct channels *verify_prove(const struct fabric *fabric, const struct plan *plan,
 			      struct turn_counts *turn_counts, struct error *err)
 {
+	if (turn_counts && plan->has_jobs)
+		turn_counts = turn_counts_for_jobs(turn_counts);
+
 	struct verifier v = {
 		.turn_counts = turn_counts ?: turn_counts_create(),
 		.fabric = fabric,

@@ -23,6 +23,7 @@ UNIT_TESTS += \
 	tests/soak/test_drain \
 	tests/soak/test_false_alarms \
 	tests/soak/test_faulty_hardware \
+	tests/soak/test_jobs \
 	tests/soak/test_lasting_problems \
 	tests/soak/test_isolation \
 	tests/soak/test_multi_sm \

@@ -22,7 +22,8 @@ static struct config *copy_of(const struct config *config)
 		char **text = (void *)((char *)copy + option->offset);
 
 		if (option->kind == OPTION_PORT || option->kind == OPTION_ADDRESS ||
-		    option->kind == OPTION_PATH || option->kind == OPTION_ENGINE)
+		    option->kind == OPTION_USER || option->kind == OPTION_PATH ||
+		    option->kind == OPTION_ENGINE)
 			*text = xstrdup(*text);
 	}
 	policy_get(copy->policy);

@@ -125,6 +125,15 @@ json_t *client_receive(struct client *client)
 	return answer;
 }
 
+void client_hang_up(struct client *client)
+{
+	sim_timer_stop(sim_clock(client->testbed->sim), &client->poll);
+	call_end(&client->call);
+	reply_release(&client->call.reply);
+	json_decref(client->answer);
+	free(client);
+}
+
 json_t *client_ask(struct testbed *testbed, const char *words)
 {
 	return client_receive(client_send(testbed, words));

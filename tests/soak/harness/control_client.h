@@ -18,6 +18,8 @@ struct client *client_send_to(struct testbed *testbed, struct sm_harness *harnes
 bool client_has_answer(const struct client *client);
 /* Runs the testbed until the command answers, and frees the client. The caller owns the answer. */
 json_t *client_receive(struct client *client);
+/* Gives up on the answer, and frees the client. */
+void client_hang_up(struct client *client);
 json_t *client_ask(struct testbed *testbed, const char *words);
 
 /*

@@ -88,7 +88,8 @@ static void defaults_need_no_file(void **state)
 		      "head_of_queue_lifetime: 18\nleaf_head_of_queue_lifetime: 16\n"
 		      "ipoib_mtu: 2048\nipoib_rate: 10\nshare_solicited_node_mlid: true\n"
 		      "max_rate_code: 63\npartitions_file: \"\"\nnode_name_map: \"\"\n"
-		      "expected_topology: \"\"\nmetrics_listen: \"\"\n# m_key is not shown\n"
+		      "expected_topology: \"\"\nmetrics_listen: \"\"\nscheduler_user: slurm\n# "
+		      "m_key is not shown\n"
 		      "m_key_protection: 1\nm_key_lease_s: 0\n# sm_key is not shown\n"
 		      "# sa_key is not shown\n");
 	assert_means(load(""), text);

@@ -11,6 +11,7 @@
 #include "daemon/commands/handlers.h"
 #include "daemon/control/request_line.h"
 #include "daemon/record/record_drains.h"
+#include "daemon/record/record_jobs.h"
 #include "tests/unit/unit.h"
 #include "util/alloc.h"
 
@@ -48,7 +49,8 @@ const struct counters *manager_counters(const struct manager *manager)
 
 const struct config *manager_config(const struct manager *manager)
 {
-	static const struct config defaults = { .max_rate_code = 63 };
+	static const struct config defaults = { .max_rate_code = 63,
+						.scheduler_uid = RIG_SCHEDULER_UID };
 
 	return &defaults;
 }
@@ -127,6 +129,14 @@ struct sweep *manager_sweep(struct manager *manager)
 struct record_drains *manager_record_drains(struct manager *manager)
 {
 	static struct record_drains empty;
+
+	return &empty;
+}
+
+struct record_jobs *manager_record_jobs(struct manager *manager)
+{
+	static struct job_list none = { .references = 1 };
+	static struct record_jobs empty = { .latest.list = &none };
 
 	return &empty;
 }

@@ -21,6 +21,8 @@ struct manager {
 	struct problems problems;
 };
 
+enum { RIG_SCHEDULER_UID = 64030 };
+
 struct rig {
 	struct control_host host;
 	struct manager manager;

@@ -521,8 +521,9 @@ static void test_what_anyone_may_run(void **state)
 	for (const struct command_spec *command = command_table; command->name; command++)
 		if (command->permission == PERMISSION_READ)
 			error_format(&names, "%s%s,", names.text, command->name);
-	assert_string_equal(names.text, "status,why,path,nodes,links,routes,groups,counters,top,"
-					"events,drains,log-level show,capture,report,");
+	assert_string_equal(names.text,
+			    "status,why,path,nodes,links,routes,groups,counters,top,"
+			    "events,drains,job list,job show,log-level show,capture,report,");
 }
 
 static void test_codes_tell_causes_apart(void **state)

@@ -1,4 +1,5 @@
 /* The control socket's file, its framing and its limits. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -137,24 +138,41 @@ static void test_garbage_is_refused_line_by_line(void **state)
 	close(fd);
 }
 
-static void test_request_size_limit(void **state)
+/* Sends more than a socket holds, while the daemon reads. */
+static void send_long(int fd, const char *text)
 {
-	char *longest = xasprintf("%*s", CONTROL_MAX_REQUEST, STATUS);
+	for (size_t left = strlen(text); left; rig_run(1)) {
+		ssize_t sent = send(fd, text, left, MSG_DONTWAIT | MSG_NOSIGNAL);
+
+		if (sent < 0 && errno != EAGAIN)
+			break;
+		text += sent < 0 ? 0 : sent;
+		left -= sent < 0 ? 0 : sent;
+	}
+}
+
+static void assert_size_limit(int fd, int bytes, const char *refusal)
+{
+	char *longest = xasprintf("%*s", bytes, STATUS);
 	char nested[CONTROL_MAX_REQUEST] = "";
-	int fd = rig_connect();
 
 	memset(nested, '[', sizeof(nested) - 1);
 	rig_send(fd, nested);
 	rig_send(fd, "\n");
 	assert_refusal(rig_receive(fd), "bad request");
-	rig_send(fd, longest);
+	send_long(fd, longest);
 	assert_answer(rig_receive(fd), IS_MASTER);
 	rig_send(fd, " ");
-	rig_send(fd, longest);
-	assert_refusal(rig_receive(fd), "longer than 65536 bytes");
+	send_long(fd, longest);
+	assert_refusal(rig_receive(fd), refusal);
 	assert_null(rig_receive(fd));
 	close(fd);
 	free(longest);
+}
+
+static void test_request_size_limit(void **state)
+{
+	assert_size_limit(rig_connect(), REQUEST_MAX_BYTES, "longer than 4194304 bytes");
 }
 
 static void test_one_request_a_pass(void **state)
@@ -347,6 +365,33 @@ static void test_other_users_may_only_read(void **state)
 	close(fd);
 }
 
+static void test_other_users_send_only_short_requests(void **state)
+{
+	assert_size_limit(connect_as(OTHER_USER), CONTROL_MAX_REQUEST, "longer than 65536 bytes");
+	assert_size_limit(connect_as(RIG_SCHEDULER_UID), REQUEST_MAX_BYTES, "longer than 4194304");
+}
+
+static void test_the_scheduler_may_announce_jobs_and_nothing_else(void **state)
+{
+	int scheduler = connect_as(RIG_SCHEDULER_UID), other = connect_as(OTHER_USER);
+
+	for (const struct command_spec *command = command_table; command->name; command++) {
+		/* An unknown argument stops a permitted command before it runs. */
+		char *request =
+			xasprintf("{\"command\": \"%s\", \"args\": {\"x\": 1}}\n", command->name);
+		bool reads = command->permission == PERMISSION_READ;
+
+		rig_send(scheduler, request);
+		assert_code(rig_receive(scheduler),
+			    reads || !strncmp(command->name, "job ", 4) ? "usage" : "denied");
+		rig_send(other, request);
+		assert_code(rig_receive(other), reads ? "usage" : "denied");
+		free(request);
+	}
+	close(scheduler);
+	close(other);
+}
+
 static void assert_turned_away(int fd)
 {
 	assert_refusal(rig_receive(fd), "too many clients");
@@ -449,6 +494,8 @@ int main(void)
 		RIG_TEST(test_waiting_for_a_sweep_has_an_end),
 		RIG_TEST(test_accepts_again_once_descriptors_are_back),
 		RIG_TEST(test_other_users_may_only_read),
+		RIG_TEST(test_other_users_send_only_short_requests),
+		RIG_TEST(test_the_scheduler_may_announce_jobs_and_nothing_else),
 		RIG_TEST(test_other_users_cannot_lock_root_out),
 		RIG_TEST(test_privileged_clients_have_a_limit_too),
 	};

@@ -1,0 +1,22 @@
+/*
+ * Works out from the tables what bandwidth jobs get, when all of them run the same pattern of
+ * traffic.h at once. A flow gets its share of its narrowest link, as a fraction of what its two
+ * ends could carry. The result is the same on every run.
+ */
+#pragma once
+
+#include "fabric/jobs.h"
+#include "fabric/plan.h"
+
+/* Each figure is 1 for a job without flows. */
+struct job_quality {
+	uint32_t flows; /* In a ring, between ports that have a link. */
+	/* A ring or a tree runs at its slowest flow. */
+	double ring, reverse_ring, tree;
+	/* The means over flows and steps. Each job takes its steps in an order of its own. */
+	double halving, all_to_all;
+};
+
+/* Returns one element for each running job, and then their means, weighted by flows. */
+struct job_quality *job_quality_measure(const struct fabric *fabric, const struct plan *plan,
+					const struct job_list *jobs);

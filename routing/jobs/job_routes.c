@@ -1,0 +1,377 @@
+/*
+ * A new plan starts with the rows of the last one, so that the work is proportional to what has
+ * changed. A LID is "stale" if its holder has changed, if the general solution for it has, or if it
+ * used a link that has. A stale LID's entries are reset to the general solution, and its holder
+ * then takes back the paths that are still allowed.
+ */
+#include "routing/jobs/job_routes.h"
+
+#include <stdlib.h>
+
+#include "routing/jobs/placer.h"
+#include "util/alloc.h"
+#include "util/bitset.h"
+#include "util/rng.h"
+#include "util/simd.h"
+
+/* What is kept with a plan, for making the next. */
+struct job_state {
+	struct placed_job {
+		uint64_t places; /* A digest of where its ports are. */
+		struct footprint footprint;
+	} * jobs;
+	uint32_t job_count;
+	struct guid_map by_digest;
+	uint64_t *holders; /* By LID: the digest of the job that holds it, or 0. */
+	/* By port: a hash of all that decides whether jobs may use its link, and at what rate. */
+	uint32_t *links;
+	uint32_t port_count;
+};
+
+struct overlay {
+	const struct job_request *request;
+	const struct plan *previous; /* NULL unless it has jobs that can be carried on. */
+	const struct job_state *past; /* Its state. */
+	struct plan *plan;
+	struct job_state *state;
+	struct job_links links;
+	struct placer *placer;
+	struct placement *placements; /* By job. */
+	const struct placed_job **pasts; /* By job; NULL for a new one. */
+	uint64_t *stale; /* A bit set of LIDs. */
+	bool links_have_changed;
+};
+
+static void free_state(void *job_state)
+{
+	struct job_state *state = job_state;
+
+	for (uint32_t i = 0; i < state->job_count; i++)
+		free(state->jobs[i].footprint.links);
+	guid_map_clear(&state->by_digest);
+	free(state->jobs);
+	free(state->holders);
+	free(state->links);
+	free(state);
+}
+
+/* Finding what has changed */
+
+static void locate_jobs(struct overlay *o)
+{
+	const struct job_list *jobs = o->request->jobs;
+
+	for (uint32_t i = 0; i < jobs->count; i++) {
+		const struct job *job = jobs->jobs[i];
+		struct job_port *ports =
+			traffic_locate(job, o->request->fabric, o->plan->lid_count);
+		struct placed_job *placed = &o->state->jobs[i];
+		uint32_t past = o->past ? guid_map_get(&o->past->by_digest, job->digest) : NO_INDEX;
+
+		o->placements[i] =
+			(struct placement){ job, ports,
+					    .is_due = xcalloc(job->port_count, sizeof(bool)) };
+		o->pasts[i] = o->past && past != NO_INDEX ? &o->past->jobs[past] : NULL;
+		guid_map_set(&o->state->by_digest, job->digest, i);
+		for (const struct job_port *port = ports; port < ports + job->port_count; port++) {
+			placed->places =
+				rng_mix(placed->places ^ ((uint64_t)port->lid << 32 | port->sw));
+			if (port->lid && !o->state->holders[port->lid])
+				o->state->holders[port->lid] = job->digest;
+		}
+	}
+}
+
+static uint32_t hash_link(const struct job_links *links, uint32_t index)
+{
+	const struct fabric *fabric = links->fabric;
+	const struct port *port = &fabric->ports[index];
+
+	if (links->far[index] == NO_INDEX)
+		return 0;
+
+	const struct fabric_switch *far = &fabric->switches[links->far[index]];
+	bool avoided =
+		port->avoided || fabric->ports[port->peer].avoided || far->avoided || far->frozen;
+
+	return rng_mix((uint64_t)port->peer << 32 | port->width << 16 | port->speed << 8 |
+		       avoided) |
+	       1;
+}
+
+static void note_changed_links(struct overlay *o)
+{
+	const struct fabric *fabric = o->request->fabric;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++) {
+		uint32_t then = o->past && port < o->past->port_count ? o->past->links[port] : 0;
+
+		o->state->links[port] = hash_link(&o->links, port);
+		if (o->state->links[port] == then)
+			continue;
+		o->links_have_changed = true;
+
+		const struct lft *row =
+			then ? engine_row_of(o->previous, fabric_switch_of(fabric, port)) : NULL;
+
+		for (uint32_t lid = 0; row && lid < MIN(row->lid_count, o->plan->lid_count); lid++)
+			if (row->port[lid] == fabric->ports[port].number && o->past->holders[lid])
+				bitset_add(o->stale, lid);
+	}
+}
+
+/* Starts from the switch's last row, with the changes that the general solution has had since. */
+static void inherit_row(struct overlay *o, uint32_t sw)
+{
+	const struct lft *now = o->request->general->lft[sw];
+	const struct lft *then = engine_row_of(o->previous->base, sw);
+
+	if (!now || !then)
+		return;
+	lft_put(o->plan->lft[sw]);
+	o->plan->lft[sw] = engine_inherit_row(o->previous, sw, now->lid_count);
+	for (uint32_t first = 0; now != then && first < now->lid_count; first += LFT_BLOCK_SIZE) {
+		bool is_known = first < then->lid_count;
+		uint64_t changes = is_known
+					   ? simd_differences(now->port + first, then->port + first)
+					   : UINT64_MAX;
+
+		BITSET_FOREACH (i, &changes, LFT_BLOCK_SIZE) {
+			engine_set_port(o->plan, sw, first + i, now->port[first + i]);
+			if (is_known && o->past->holders[first + i])
+				bitset_add(o->stale, first + i);
+		}
+	}
+}
+
+static bool has_moved(const struct overlay *o, uint32_t index)
+{
+	return !o->pasts[index] || o->pasts[index]->places != o->state->jobs[index].places;
+}
+
+static void note_changed_holders(struct overlay *o)
+{
+	for (uint32_t lid = 0; lid < MIN(o->plan->lid_count, o->previous->lid_count); lid++)
+		if (o->past->holders[lid] &&
+		    (o->past->holders[lid] != o->state->holders[lid] || o->request->checks_all))
+			bitset_add(o->stale, lid);
+	for (uint32_t i = 0; i < o->state->job_count; i++) {
+		const struct placement *placement = &o->placements[i];
+
+		for (uint32_t k = 0;
+		     o->pasts[i] && has_moved(o, i) && k < placement->job->port_count; k++)
+			if (o->state->holders[placement->ports[k].lid] == placement->job->digest)
+				bitset_add(o->stale, placement->ports[k].lid);
+	}
+}
+
+/* Rows */
+
+static void reset_stale_lids(struct overlay *o)
+{
+	uint32_t *lids = xcalloc(o->plan->lid_count, sizeof(*lids)), count = 0;
+
+	BITSET_FOREACH (lid, o->stale, o->plan->lid_count)
+		lids[count++] = lid;
+	for (uint32_t sw = 0; sw < o->plan->switch_count; sw++) {
+		const struct lft *general = o->request->general->lft[sw];
+
+		for (uint32_t i = 0; general != o->plan->lft[sw] && i < count; i++)
+			engine_set_port(o->plan, sw, lids[i], general->port[lids[i]]);
+	}
+	free(lids);
+}
+
+/* Later steps take rows with the same address for equal, and skip them. */
+static void share_rows(struct plan *plan, const struct plan *previous)
+{
+	engine_share_equal_rows(plan, plan->base);
+	engine_share_equal_rows(plan, previous);
+}
+
+/* Jobs */
+
+/* Makes the job's own ports due: all of them, or only the stale ones. */
+static void mark_due(const struct overlay *o, struct placement *placement, bool only_stale)
+{
+	for (uint32_t i = 0; i < placement->job->port_count; i++) {
+		uint32_t lid = placement->ports[i].lid;
+
+		placement->is_due[i] = o->state->holders[lid] == placement->job->digest &&
+				       (!only_stale || bitset_has(o->stale, lid));
+	}
+}
+
+/* Whether the job sends to a stale LID that another job holds, and so may have new paths. */
+static bool follows_others(const struct overlay *o, const struct placement *placement)
+{
+	for (uint32_t i = 0; i < placement->job->port_count; i++) {
+		uint32_t lid = placement->ports[i].lid;
+
+		if (bitset_has(o->stale, lid) && o->state->holders[lid] != placement->job->digest)
+			return true;
+	}
+	return false;
+}
+
+/* Returns whether the job has displaced flows, whose ports are then due. */
+static bool carry_on(struct overlay *o, uint32_t index)
+{
+	struct placement *placement = &o->placements[index];
+	const struct plan *found = o->request->found;
+
+	mark_due(o, placement, !found);
+
+	bool is_displaced = placer_keep(o->placer, placement, found ?: o->previous);
+
+	if (has_moved(o, index) || follows_others(o, placement)) {
+		placer_place(o->placer, placement, PLACE_NOTHING);
+	} else {
+		const struct footprint *past = &o->pasts[index]->footprint;
+
+		placement->footprint =
+			(struct footprint){ xmemdup(past->links, past->count, sizeof(*past->links)),
+					    past->count };
+		placer_add_load(o->placer, past);
+	}
+	return is_displaced;
+}
+
+/*
+ * A ring that a fault has pushed onto a shared link leaves it as soon as it can. A job that is
+ * found with no routes of its own may have been announced just before the last master went.
+ */
+static bool may_move_ring(const struct overlay *o, uint32_t index)
+{
+	return o->request->found ? !o->placements[index].has_kept_routes : o->links_have_changed;
+}
+
+static void place_jobs(struct overlay *o)
+{
+	uint32_t count = o->state->job_count;
+	bool *is_displaced = xcalloc(count, sizeof(*is_displaced));
+	bool all_are_running = o->request->found;
+
+	for (uint32_t i = 0; i < count; i++)
+		if (all_are_running || o->pasts[i])
+			is_displaced[i] = carry_on(o, i);
+	for (uint32_t i = 0; i < count; i++)
+		if (is_displaced[i])
+			placer_place(o->placer, &o->placements[i], PLACE_AGAIN);
+	for (uint32_t i = 0; i < count; i++) {
+		if (!may_move_ring(o, i) ||
+		    !placer_ring_is_congested(o->placer, &o->placements[i].footprint))
+			continue;
+		mark_due(o, &o->placements[i], false);
+		placer_place(o->placer, &o->placements[i], PLACE_RINGS);
+	}
+	for (uint32_t i = 0; !all_are_running && i < count; i++) {
+		if (o->pasts[i])
+			continue;
+		mark_due(o, &o->placements[i], false);
+		placer_place(o->placer, &o->placements[i], PLACE_FIRST);
+	}
+	free(is_displaced);
+}
+
+static struct plan *begin_plan(const struct job_request *request)
+{
+	struct plan *general = request->general, *plan = plan_copy(general, request->fabric);
+	struct job_state *state = xcalloc(1, sizeof(*state));
+
+	state->job_count = request->jobs->count;
+	state->jobs = xcalloc(state->job_count, sizeof(*state->jobs));
+	state->holders = xcalloc(plan->lid_count, sizeof(*state->holders));
+	state->port_count = request->fabric->port_count;
+	state->links = xcalloc(state->port_count, sizeof(*state->links));
+	plan->base = plan_get(general);
+	plan->reason = general->reason ? xstrdup(general->reason) : NULL;
+	plan->choice = general->choice;
+	plan->has_jobs = true;
+	plan->engine_state = state;
+	plan->free_engine_state = free_state;
+	return plan;
+}
+
+/* Both directions of a link suffer from its errors, since each carries the other's credits. */
+static uint64_t *mark_erroring(const struct job_request *request)
+{
+	const struct fabric *fabric = request->fabric;
+	uint64_t *ports = xcalloc(BITSET_WORDS(fabric->port_count), sizeof(*ports));
+
+	for (uint32_t i = 0; i < request->erroring_count; i++) {
+		uint32_t port = request->erroring[i];
+
+		if (port >= fabric->port_count || fabric->ports[port].peer == NO_INDEX)
+			continue;
+		bitset_add(ports, port);
+		bitset_add(ports, fabric->ports[port].peer);
+	}
+	return ports;
+}
+
+struct plan *job_routes_place(const struct job_request *request)
+{
+	const struct plan *previous = request->previous;
+	uint32_t count = request->jobs->count;
+	struct overlay o = {
+		.request = request,
+		.previous = previous && previous->has_jobs && !request->found ? previous : NULL,
+		.plan = begin_plan(request),
+		.placements = xcalloc(count, sizeof(struct placement)),
+		.pasts = xcalloc(count, sizeof(void *)),
+		.stale = xcalloc(BITSET_WORDS(request->general->lid_count), sizeof(uint64_t)),
+	};
+	uint64_t *erroring = mark_erroring(request);
+
+	o.state = o.plan->engine_state;
+	o.past = o.previous ? o.previous->engine_state : NULL;
+	job_links_init(&o.links, request->fabric, request->general, request->engine);
+	locate_jobs(&o);
+	note_changed_links(&o);
+	if (o.previous) {
+		for (uint32_t sw = 0; sw < o.plan->switch_count; sw++)
+			inherit_row(&o, sw);
+		note_changed_holders(&o);
+		reset_stale_lids(&o);
+	}
+	o.placer = placer_create(&o.links, o.plan,
+				 o.previous && previous->base == request->general ? previous : NULL,
+				 o.past ? o.past->holders : NULL, o.state->holders, erroring,
+				 request->cancelled);
+	place_jobs(&o);
+	share_rows(o.plan, previous);
+	for (uint32_t i = 0; i < count; i++) {
+		o.state->jobs[i].footprint = o.placements[i].footprint;
+		free(o.placements[i].ports);
+		free(o.placements[i].is_due);
+	}
+	placer_destroy(o.placer);
+	job_links_release(&o.links);
+	free(erroring);
+	free(o.stale);
+	free(o.pasts);
+	free(o.placements);
+	return o.plan;
+}
+
+const struct footprint *job_routes_footprint(const struct plan *plan, const struct job *job)
+{
+	const struct job_state *state = plan && plan->has_jobs ? plan->engine_state : NULL;
+	uint32_t index = state ? guid_map_get(&state->by_digest, job->digest) : NO_INDEX;
+
+	return state && index != NO_INDEX ? &state->jobs[index].footprint : NULL;
+}
+
+void job_routes_mark_lids(const struct job_list *jobs, const struct fabric *fabric,
+			  uint32_t lid_count, uint64_t *lids)
+{
+	for (uint32_t i = 0; jobs && i < jobs->count + jobs->ended_count; i++) {
+		struct job_port *ports = traffic_locate(jobs->jobs[i], fabric, lid_count);
+
+		for (uint32_t k = 0; k < jobs->jobs[i]->port_count; k++)
+			if (ports[k].lid)
+				bitset_add(lids, ports[k].lid);
+		free(ports);
+	}
+}
