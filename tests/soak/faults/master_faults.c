@@ -109,19 +109,23 @@ static int check_writes(const struct sm_instance *successor, struct error *err)
 	const struct fabric *model = view->fabric;
 	const uint64_t *sets = sim_stats(successor->harness->sim)->sets;
 	uint64_t end_ports = 0;
+	bool has_drain = false;
 
-	for (uint32_t port = 0; port < model->port_count; port++)
+	for (uint32_t port = 0; port < model->port_count; port++) {
 		end_ports += fabric_is_live_end_port(model, port);
+		has_drain |= model->ports[port].avoided;
+	}
 	if (sets[UMAD_SM_ATTR_PORT_INFO] != end_ports)
 		return error_set(err, -EINVAL,
 				 "a takeover wrote %" PRIu64 " PortInfos for %" PRIu64 " end ports",
 				 sets[UMAD_SM_ATTR_PORT_INFO], end_ports);
 	/*
 	 * SL2VL counts only if the plan has lanes. Without lanes, an SM that used them earlier may
-	 * still rewrite SL2VL on ports that have few VLs.
+	 * still rewrite SL2VL on ports that have few VLs. Nor does it count beside a drain, whose
+	 * turns no route takes, so that the tables do not show which VLs they had.
 	 */
 	if (sets[UMAD_SM_ATTR_LINEAR_FT] || sets[UMAD_SM_ATTR_MCAST_FT] ||
-	    (view->plan->turn_vl && sets[UMAD_SM_ATTR_SLVL_TABLE]))
+	    (view->plan->turn_vl && !has_drain && sets[UMAD_SM_ATTR_SLVL_TABLE]))
 		return error_set(err, -EINVAL,
 				 "a takeover wrote %" PRIu64 " unicast blocks, %" PRIu64
 				 " multicast blocks and %" PRIu64 " SL2VL tables",

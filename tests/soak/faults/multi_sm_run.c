@@ -67,11 +67,6 @@ static void start_sms(struct multi_sm *multi_sm, struct rng config_rng)
 		config->priority = 7 * rng_below(&testbed->rng, 3);
 		config->standby_only = rng_chance(&testbed->rng, 0.2);
 		config->master_timeout_s = timeout_s;
-		/*
-		 * A takeover must write nothing here. That holds for `general`'s lanes only while
-		 * nothing has been drained since they were solved.
-		 */
-		config->isolate_bad_links = false;
 		log_info("a manager with priority %u%s is on %s", config->priority,
 			 config->standby_only ? ", standby only," : "",
 			 port_label(testbed_truth(testbed), sm->harness->port).text);
