@@ -3,11 +3,13 @@
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/alloc.h"
 #include "util/bitset.h"
+#include "util/rng.h"
 
 enum { CANDIDATES_SHOWN = 6 };
 
@@ -51,14 +53,24 @@ static int refuse_ambiguous(const struct fabric *fabric, const char *name,
 			 count > CANDIDATES_SHOWN ? ", ..." : "");
 }
 
+/* Two names with different domains belong to different hosts. */
 static bool are_one_host(const struct fabric *fabric, const struct place *places, int count)
 {
-	struct label first = node_host_name(fabric, places[0].node);
+	struct label first = node_host_name(fabric, places[0].node), domain = { "" };
 
-	for (int i = 1; i < count; i++)
+	for (int i = 0; i < count; i++) {
+		struct label name = node_name(fabric, places[i].node);
+		char *word = name.text + strspn(name.text, " "),
+		     *own = word + name_without_domain(word);
+
+		own[strcspn(own, " ")] = '\0';
 		if (!*first.text ||
-		    strcasecmp(first.text, node_host_name(fabric, places[i].node).text) != 0)
+		    strcasecmp(first.text, node_host_name(fabric, places[i].node).text) != 0 ||
+		    (*own && *domain.text && strcasecmp(own, domain.text) != 0))
 			return false;
+		if (*own)
+			snprintf(domain.text, sizeof(domain.text), "%s", own);
+	}
 	return true;
 }
 
@@ -77,42 +89,42 @@ static bool add_name(struct gathering *gathering, const char *name, struct error
 	return count > 0;
 }
 
-/* Adds one name of a hostlist. */
+/* Adds one name of a hostlist. Returns 1 if it matches, 0 if not, or a negative errno. */
 static int add_member(struct gathering *gathering, const char *name, struct error *err)
 {
 	struct place_set *set = gathering->set;
 	struct error why;
+	int count = 0;
 
-	if (add_name(gathering, name, &why))
-		return 0;
 	if (strpbrk(name, "*?[")) {
 		if (++gathering->pattern_count > PLACE_SET_MAX_PATTERNS)
 			return error_set(err, -E2BIG, "more than %d names have wildcards",
 					 PLACE_SET_MAX_PATTERNS);
 
 		struct place *places;
-		int count = name_index_match(gathering->index, name, &places, err);
 
+		count = name_index_match(gathering->index, name, &places, err);
 		add_places(gathering, places, count);
 		free(places);
-		if (count)
-			return count < 0 ? count : 0;
 	}
+	if (count > 0 || add_name(gathering, name, &why))
+		return 1;
 	if (!set->unknown.count)
 		set->why_unknown = why;
 	hostlist_add(&set->unknown, name_as_typed(name).text);
-	return 0;
+	return count;
 }
 
+/*
+ * A description may itself look like a hostlist or a pattern. Any host can choose its own, so a
+ * word is taken literally only if it matches nothing otherwise.
+ */
 static int add_word(struct gathering *gathering, const char *word, struct error *err)
 {
-	struct hostlist names = { 0 };
-	struct error why;
-
-	/* A description may itself hold commas or brackets. */
-	if (strpbrk(word, ",[") && add_name(gathering, word, &why))
-		return 0;
-
+	struct hostlist names = { 0 }, *unknown = &gathering->set->unknown;
+	size_t unknown_before = unknown->count;
+	struct error why, ignored;
+	bool matches = false;
 	/* A pattern may hold a hostlist, and is then matched in one pass over the nodes. */
 	int rc =
 		strpbrk(word, "*?") && !strchr(word, ',') ? 0 : hostlist_expand(&names, word, &why);
@@ -122,10 +134,17 @@ static int add_word(struct gathering *gathering, const char *word, struct error 
 	gathering->name_count += names.count;
 	if (!rc && gathering->name_count > HOSTLIST_MAX_NAMES)
 		rc = error_set(&why, -E2BIG, "there are more than %d names", HOSTLIST_MAX_NAMES);
-	for (size_t i = 0; !rc && i < names.count; i++)
+	for (size_t i = 0; rc >= 0 && i < names.count; i++) {
 		rc = add_member(gathering, names.names[i], &why);
+		matches |= rc > 0;
+	}
 	hostlist_release(&names);
-	return rc ? error_set(err, rc, "in \"%s\": %s", name_as_typed(word).text, why.text) : 0;
+	if (!matches && rc != -E2BIG && add_name(gathering, word, &ignored)) {
+		while (unknown->count > unknown_before)
+			free(unknown->names[--unknown->count]);
+		return 0;
+	}
+	return rc < 0 ? error_set(err, rc, "in \"%s\": %s", name_as_typed(word).text, why.text) : 0;
 }
 
 int place_set_find(struct place_set *set, const struct fabric *fabric, const char *const *words,
@@ -146,6 +165,53 @@ int place_set_find(struct place_set *set, const struct fabric *fabric, const cha
 	free(gathering.has_port);
 	free(gathering.has_node);
 	return rc;
+}
+
+static void keep_unknown_to_both(struct hostlist *unknown, const struct hostlist *other)
+{
+	struct guid_map in_other = { 0 };
+	size_t kept = 0;
+
+	for (size_t i = 0; i < other->count; i++)
+		guid_map_set(&in_other, rng_digest(other->names[i], strlen(other->names[i])), 0);
+	for (size_t i = 0; i < unknown->count; i++) {
+		char *name = unknown->names[i];
+
+		if (guid_map_get(&in_other, rng_digest(name, strlen(name))) == NO_INDEX)
+			free(name);
+		else
+			unknown->names[kept++] = name;
+	}
+	unknown->count = kept;
+	guid_map_clear(&in_other);
+}
+
+void place_set_absorb(struct place_set *set, const struct fabric *fabric, struct place_set *other,
+		      const struct fabric *other_fabric)
+{
+	uint64_t *has_node = xcalloc(BITSET_WORDS(fabric->node_count), sizeof(*has_node));
+	size_t kept = 0;
+
+	for (size_t i = 0; i < set->count; i++)
+		bitset_add(has_node, set->places[i].node);
+	for (size_t i = 0; i < other->count; i++) {
+		struct place place = other->places[i];
+		uint32_t node = fabric_node_by_guid(fabric, other_fabric->nodes[place.node].guid);
+		unsigned number =
+			place.port == NO_INDEX ? 0 : other_fabric->ports[place.port].number;
+
+		if (node == NO_INDEX || number > fabric->nodes[node].port_count) {
+			other->places[kept++] = place;
+		} else if (!bitset_has(has_node, node)) {
+			GROW(set->places, set->capacity, set->count + 1);
+			set->places[set->count++] =
+				(struct place){ node, number ? fabric_port_at(fabric, node, number)
+							     : NO_INDEX };
+		}
+	}
+	other->count = kept;
+	keep_unknown_to_both(&set->unknown, &other->unknown);
+	free(has_node);
 }
 
 uint64_t *place_set_ports(const struct place_set *set, const struct fabric *fabric)

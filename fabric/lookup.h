@@ -22,12 +22,20 @@ struct place_set {
 };
 
 /*
- * Each word is a name as name_index_find() takes it; or else a hostlist, whose names may have the
- * wildcards of util/name_pattern.h. Returns 0, even if names are unknown; or -EINVAL or -E2BIG for
- * a malformed word or too many names. The caller releases the set in every case.
+ * Each word is a hostlist of names as name_index_find() takes them, which may have the wildcards of
+ * util/name_pattern.h; or, if that matches nothing, one such name. Returns 0, even if names are
+ * unknown; or -EINVAL or -E2BIG for a malformed word or too many names. The caller releases the set
+ * in every case.
  */
 int place_set_find(struct place_set *set, const struct fabric *fabric, const char *const *words,
 		   size_t count, struct error *err);
+/*
+ * `other` is what the same words match in another fabric. Moves into `set` those of its places
+ * whose nodes `fabric` has too, by GUID. Afterwards a name is unknown in `set` only if it was in
+ * both.
+ */
+void place_set_absorb(struct place_set *set, const struct fabric *fabric, struct place_set *other,
+		      const struct fabric *other_fabric);
 /* Returns a bit set of ports, in which a node's port 0 stands for the node. The caller frees it. */
 uint64_t *place_set_ports(const struct place_set *set, const struct fabric *fabric);
 void place_set_release(struct place_set *set);

@@ -33,8 +33,8 @@ static struct judgement judge_state(const json_t *status)
 					   cell_printf("no master is known; %s: %s", state.text,
 						       reason.text) };
 	if (!is_master)
-		return (struct judgement){ HEALTH_OK,
-					   cell_printf("%s: %s", state.text, reason.text) };
+		return (struct judgement){ HEALTH_OK, cell_printf("%s: %s; ask it about the fabric",
+								  state.text, reason.text) };
 	if (json_is_true(field(status, "routing.broken")))
 		return (struct judgement){ HEALTH_WARNING,
 					   { "master, and repairing broken routes" } };

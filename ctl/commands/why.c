@@ -52,7 +52,8 @@ static enum health worst_of(const json_t *findings, enum health health)
 /* A manager that has programmed no routes cannot vouch for any node. */
 static enum health judge(const json_t *answer)
 {
-	enum health health = worst_of(field(answer, "problems"), HEALTH_OK);
+	enum health health = worst_of(field(answer, "problems"),
+				      field(answer, "separated") ? HEALTH_WARNING : HEALTH_OK);
 	const json_t *node;
 	size_t i;
 

@@ -244,7 +244,7 @@ static void show_sum(FILE *out, const json_t *answer)
 
 /* Either */
 
-static void show_unknown_and_unreached(FILE *out, const json_t *answer)
+static void show_faults_of_the_set(FILE *out, const json_t *answer)
 {
 	if (json_array_size(field(answer, "unknown"))) {
 		fputs("Never seen on this fabric: ", out);
@@ -253,6 +253,12 @@ static void show_unknown_and_unreached(FILE *out, const json_t *answer)
 		      "spaces needs quotes.\n",
 		      out);
 	}
+	if (field(answer, "separated"))
+		fprintf(out,
+			"No partition joins some of these hosts; for one, those of %s and %s\n    "
+			"To do: If they must talk, put them in one partition, as full members.\n",
+			format_place(field(answer, "separated.from")).text,
+			format_place(field(answer, "separated.to")).text);
 	if (field(answer, "routes.first_unreached"))
 		fprintf(out, "No route leads to %s of these nodes; for one, from %s to %s\n",
 			count_at(answer, "routes.unreached_lids", "LID", "LIDs").text,
@@ -275,7 +281,7 @@ void show_why(FILE *out, const json_t *answer)
 	size_t count = json_array_size(field(answer, "nodes"));
 	json_t *told = json_object();
 
-	show_unknown_and_unreached(out, answer);
+	show_faults_of_the_set(out, answer);
 	if (count <= NODES_IN_FULL) {
 		show_in_full(out, answer, false, told);
 		show_problems(out, answer, told);

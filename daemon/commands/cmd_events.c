@@ -273,9 +273,7 @@ static bool select_nodes(struct call *call, struct selection *selection)
 	const char *name = json_string_value(json_array_get(call_list(call, "node"), 0));
 	const char *colon = strrchr(name, ':');
 	struct place_set set = { 0 }, earlier = { 0 };
-	bool is_valid = call_find_set(call, "node", &set) &&
-			(!evidence.known_cabling ||
-			 call_find_set_in(call, "node", evidence.known_cabling, &earlier));
+	bool is_valid = call_find_known(call, "node", &set, &earlier);
 	uint64_t port;
 
 	want_set(selection, evidence.view->fabric, &set);

@@ -9,9 +9,11 @@
 #include "daemon/commands/handlers.h"
 #include "daemon/commands/node_findings.h"
 #include "daemon/commands/problem_json.h"
+#include "daemon/commands/separated_hosts.h"
 #include "fabric/route_usage.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
+#include "util/rng.h"
 
 /* A slice of this many table entries takes about a millisecond. */
 enum { STEPS_PER_SLICE = 100000, MAX_PROBLEMS = 1024 };
@@ -25,7 +27,8 @@ struct question {
 	bool shows_partitions;
 	struct asked_node *nodes;
 	size_t count, capacity;
-	json_t *unknown;
+	struct guid_map has_node;
+	json_t *unknown, *separated;
 	struct route_usage usage; /* Zeroed if the view has no routes. */
 	struct problem_summary summary;
 	uint8_t *touches; /* An enum touch for each problem of the summary. */
@@ -39,6 +42,8 @@ static void release_question(void *copy)
 	problem_summary_release(&question->summary);
 	view_put(question->view);
 	json_decref(question->unknown);
+	json_decref(question->separated);
+	guid_map_clear(&question->has_node);
 	free(question->nodes);
 	free(question->touches);
 }
@@ -61,52 +66,75 @@ static struct evidence evidence_of(const struct question *question)
 
 static void add_node(struct question *question, const struct fabric *fabric, struct place place)
 {
-	GROW(question->nodes, question->capacity, question->count + 1);
-	question->nodes[question->count++] = (struct asked_node){
+	struct asked_node asked = {
 		fabric->nodes[place.node].guid,
 		place_is_one_port(fabric, place) ? fabric->ports[place.port].number : 0,
 	};
+
+	if (guid_map_count(&question->has_node, rng_mix(asked.guid) + asked.port, 1) > 1)
+		return;
+	GROW(question->nodes, question->capacity, question->count + 1);
+	question->nodes[question->count++] = asked;
 }
 
 /*
- * The view has only the nodes that were seen since weftd started, and the known cabling has the
- * earlier ones. A name is unknown if both lack it; both list such names in the order given.
+ * An expected node may have a made-up GUID, and stand for one that is there. So it is added only if
+ * a problem names it, or if its name matches nothing else.
  */
-static void add_earlier_nodes(struct question *question, const struct fabric *known,
-			      const struct place_set *in_view, const struct place_set *earlier)
+static void add_expected_nodes(struct call *call, struct question *question,
+			       const struct fabric *expected, struct place_set *set)
 {
-	json_t *lacked = json_object();
+	struct place_set named = { 0 }, rest = { 0 };
+	struct error err;
 
-	for (size_t i = 0; i < earlier->count; i++)
-		if (fabric_node_by_guid(question->view->fabric,
-					known->nodes[earlier->places[i].node].guid) == NO_INDEX)
-			add_node(question, known, earlier->places[i]);
-	for (size_t i = 0; i < earlier->unknown.count; i++)
-		json_object_set_new(lacked, earlier->unknown.names[i], json_true());
-	for (size_t i = 0; i < in_view->unknown.count; i++)
-		if (!known || json_object_get(lacked, in_view->unknown.names[i]))
-			json_array_append_new(question->unknown,
-					      reply_text(in_view->unknown.names[i]));
-	json_decref(lacked);
+	call_find_set_in(call, "node", expected, &named);
+	for (size_t i = 0; i < named.count; i++)
+		if (problem_summary_next(&question->summary,
+					 expected->nodes[named.places[i].node].guid, NULL))
+			add_node(question, expected, named.places[i]);
+	if (place_set_find(&rest, expected, (const char *const *)set->unknown.names,
+			   set->unknown.count, &err) == 0) {
+		for (size_t i = 0; i < rest.count; i++)
+			add_node(question, expected, rest.places[i]);
+		hostlist_release(&set->unknown);
+		set->unknown = rest.unknown;
+		rest.unknown = (struct hostlist){ 0 };
+	}
+	place_set_release(&named);
+	place_set_release(&rest);
+}
+
+static json_t *separated_json(const struct view *view, const struct place_set *set)
+{
+	uint32_t ports[2];
+
+	if (!view->plan || !separated_hosts_find(view, set, ports))
+		return json_null();
+	return reply_pack("{s:o, s:o}", "from", reply_port(view->fabric, ports[0]), "to",
+			  reply_port(view->fabric, ports[1]));
 }
 
 /* Returns false if it has refused the call. */
 static bool find_nodes(struct call *call, struct question *question)
 {
 	const struct fabric *fabric = question->view->fabric;
-	const struct fabric *known = manager_evidence(question->manager).known_cabling;
+	struct evidence evidence = manager_evidence(question->manager);
 	struct place_set set = { 0 }, earlier = { 0 };
-	bool found = call_find_set(call, "node", &set) &&
-		     (!known || call_find_set_in(call, "node", known, &earlier));
 
+	if (!call_find_known(call, "node", &set, &earlier))
+		return false;
 	for (size_t i = 0; i < set.count; i++)
 		add_node(question, fabric, set.places[i]);
-	add_earlier_nodes(question, known, &set, &earlier);
-	if (found && !question->count) {
+	for (size_t i = 0; i < earlier.count; i++)
+		add_node(question, evidence.known_cabling, earlier.places[i]);
+	if (evidence.expected_cabling)
+		add_expected_nodes(call, question, evidence.expected_cabling, &set);
+	for (size_t i = 0; i < set.unknown.count; i++)
+		json_array_append_new(question->unknown, reply_text(set.unknown.names[i]));
+	if (!question->count && !call->reply.head)
 		reply_refuse(&call->reply, ERROR_NOT_FOUND, "%s", set.why_unknown.text);
-		found = false;
-	}
-	if (found && question->view->plan) {
+	question->separated = separated_json(question->view, &set);
+	if (question->view->plan) {
 		uint64_t *ends = place_set_ports(&set, fabric);
 
 		route_usage_init(&question->usage, question->view, ends);
@@ -114,7 +142,7 @@ static bool find_nodes(struct call *call, struct question *question)
 	}
 	place_set_release(&set);
 	place_set_release(&earlier);
-	return found;
+	return !call->reply.head;
 }
 
 static json_t *node_item(const struct reply *reply, uint32_t index)
@@ -222,8 +250,6 @@ static bool finish(struct call *call)
 		call->host->wake(call->host);
 		return false;
 	}
-	question->summary = problem_summary_of(manager_problems(question->manager));
-	problem_summary_index(&question->summary);
 	call->state = NULL;
 	call->reply = (struct reply){
 		.head = problem_fields(question),
@@ -235,8 +261,9 @@ static bool finish(struct call *call)
 		.release_copy = release_question,
 	};
 	json_object_update_new(call->reply.head,
-			       reply_pack("{s:o, s:O}", "routes", routes_json(question), "unknown",
-					  question->unknown));
+			       reply_pack("{s:o, s:O, s:O}", "routes", routes_json(question),
+					  "unknown", question->unknown, "separated",
+					  question->separated));
 	return true;
 }
 
@@ -247,6 +274,8 @@ void cmd_why(struct call *call)
 	*question =
 		(struct question){ call->host->manager, view_get(manager_view(call->host->manager)),
 				   call->shows_more, .unknown = reply_pack("[]") };
+	question->summary = problem_summary_of(manager_problems(question->manager));
+	problem_summary_index(&question->summary);
 	call->state = question;
 	call->cancel = cancel;
 	if (find_nodes(call, question) && !finish(call))

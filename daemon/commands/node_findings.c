@@ -18,8 +18,7 @@ enum { US_PER_S = 1000000 };
 /* What is being asked about one node, and what has been found so far. */
 struct inquiry {
 	const struct evidence *evidence;
-	const struct fabric
-		*fabric; /* The view's, or the known cabling if the view lacks the node. */
+	const struct fabric *fabric; /* The view's, unless that lacks the node. */
 	uint32_t node, first, last; /* The ports asked about. */
 	bool shows_partitions;
 	struct guid_map listed; /* The problems that are among the findings, by serial number. */
@@ -88,14 +87,16 @@ static void add_cause(const struct inquiry *inquiry, json_t *finding, uint32_t p
 
 /* Problems that status lists */
 
-/* Returns the view's fabric if it has the node, and otherwise the known cabling, if there is one.
- */
+/* Returns the first that has the node, of the view's fabric and the known and expected cablings. */
 static const struct fabric *fabric_with(const struct evidence *evidence, uint64_t guid)
 {
-	const struct fabric *fabric = evidence->view->fabric;
+	const struct fabric *fabrics[] = { evidence->view->fabric, evidence->known_cabling,
+					   evidence->expected_cabling };
 
-	return fabric_node_by_guid(fabric, guid) == NO_INDEX ? evidence->known_cabling ?: fabric
-							     : fabric;
+	for (size_t i = 0; i < ARRAY_SIZE(fabrics); i++)
+		if (fabrics[i] && fabric_node_by_guid(fabrics[i], guid) != NO_INDEX)
+			return fabrics[i];
+	return fabrics[0];
 }
 
 /* Returns false if the node is not known. */
@@ -405,11 +406,13 @@ static void check_absent(struct inquiry *inquiry)
 	add_cause(inquiry, finding, inquiry->first);
 }
 
-/* The node has not been seen since weftd started, so only its former cables are known. */
+/* The node has not been seen since weftd started, so only its former or expected cables are known.
+ */
 static void check_earlier(struct inquiry *inquiry)
 {
 	const struct fabric *fabric = inquiry->fabric;
 	bool is_adapter = fabric->nodes[inquiry->node].type != NODE_SWITCH;
+	bool was_seen = fabric == inquiry->evidence->known_cabling;
 	uint32_t port = inquiry->first;
 
 	while (port < inquiry->last && fabric->ports[port].last_peer == NO_INDEX)
@@ -419,12 +422,15 @@ static void check_earlier(struct inquiry *inquiry)
 	json_t *finding = add_finding(inquiry,
 				      FINDING(is_adapter ? "no-link" : "missing", SEVERITY_CRITICAL,
 					      "Check its power and its cables."),
-				      "%s has not been on the fabric since weftd started",
-				      node_label(fabric, inquiry->node).text);
+				      "%s %s", node_label(fabric, inquiry->node).text,
+				      was_seen ? "has not been on the fabric since weftd started"
+					       : "is expected, and has never been seen");
 
-	json_object_set_new(finding, "last_seen",
-			    reply_pack("{s:n, s:o}", "seconds_ago", "at",
-				       peer == NO_INDEX ? json_null() : reply_port(fabric, peer)));
+	if (was_seen)
+		json_object_set_new(
+			finding, "last_seen",
+			reply_pack("{s:n, s:o}", "seconds_ago", "at",
+				   peer == NO_INDEX ? json_null() : reply_port(fabric, peer)));
 	add_cause(inquiry, finding, port);
 }
 

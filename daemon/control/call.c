@@ -168,14 +168,35 @@ bool call_find_set(struct call *call, const char *name, struct place_set *set)
 	return call_find_set_in(call, name, manager_view(call->host->manager)->fabric, set);
 }
 
+bool call_find_known(struct call *call, const char *name, struct place_set *set,
+		     struct place_set *earlier)
+{
+	struct evidence evidence = manager_evidence(call->host->manager);
+
+	if (!call_find_set(call, name, set))
+		return false;
+	if (!evidence.known_cabling)
+		return true;
+	if (!call_find_set_in(call, name, evidence.known_cabling, earlier)) {
+		place_set_release(set);
+		return false;
+	}
+	place_set_absorb(set, evidence.view->fabric, earlier, evidence.known_cabling);
+	return true;
+}
+
 bool call_select_ports(struct call *call, const char *name)
 {
 	struct reply *reply = &call->reply;
-	struct place_set set = { 0 };
+	struct place_set set = { 0 }, earlier = { 0 };
 	bool is_selective = json_array_size(call_list(call, name));
 
-	if (is_selective && !call_find_set(call, name, &set))
+	if (is_selective && !call_find_known(call, name, &set, &earlier))
 		return false;
+	if (earlier.count && !set.count)
+		error_format(&set.why_unknown, "that has not been on the fabric since weftd "
+					       "started; `weftctl why` says where it was");
+	place_set_release(&earlier);
 	if (is_selective && !set.count) {
 		reply_refuse(reply, ERROR_NOT_FOUND, "%s", set.why_unknown.text);
 		place_set_release(&set);

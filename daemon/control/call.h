@@ -96,6 +96,13 @@ bool call_find_set(struct call *call, const char *name, struct place_set *set);
 bool call_find_set_in(struct call *call, const char *name, const struct fabric *fabric,
 		      struct place_set *set);
 /*
+ * As call_find_set(), but also by the names in the known cabling, which outlast a restart and a
+ * host's reboot. `earlier` gets the places in the known cabling whose nodes the view lacks. A name
+ * is unknown only if both lack it. The caller releases both sets.
+ */
+bool call_find_known(struct call *call, const char *name, struct place_set *set,
+		     struct place_set *earlier);
+/*
  * For a listing: sets the reply's `ports` to what the list argument `name` names, if it was given,
  * and starts the reply's head, with the names that match nothing. Returns false, having refused the
  * call, if nothing matches at all.

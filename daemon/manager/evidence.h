@@ -51,6 +51,8 @@ struct evidence {
 	 * rates, and its indices are not the view's, so go from one to the other by GUID.
 	 */
 	const struct fabric *known_cabling;
+	/* The same for the cabling that is expected. Its GUIDs need not be those of real nodes. */
+	const struct fabric *expected_cabling;
 };
 
 /* Call it with every published fabric. */

@@ -663,6 +663,7 @@ struct evidence manager_evidence(struct manager *manager)
 		.aliases = &manager->aliases,
 		.duplicates = sweep_duplicates(manager->sweep),
 		.known_cabling = cabling_watch_known(manager->cabling_watch),
+		.expected_cabling = cabling_watch_expected(manager->cabling_watch),
 		.master_tables = standby_copy->is_current ? &standby_copy->copy : NULL,
 	};
 }

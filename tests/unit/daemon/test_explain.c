@@ -250,6 +250,77 @@ static void test_why_names_an_adapter_that_left_before_the_start(void **state)
 	fabric_destroy(known);
 }
 
+static void test_why_knows_an_adapter_by_its_earlier_name(void **state)
+{
+	struct fabric *fabric = rig.manager.view->fabric, *known = fabric_copy(fabric);
+
+	strcpy((char *)known->nodes[HOST2].description, "host0 HCA-2");
+	strcpy((char *)fabric->nodes[HOST2].description, "localhost HCA-2");
+	rig.manager.evidence.known_cabling = known;
+
+	json_t *answer = why("'host0'");
+
+	assert_fields(item(answer, "nodes", 1), "{'name': 'localhost HCA-2'}");
+	json_decref(answer);
+	answer = rig_ask("nodes", "host0");
+	assert_fields(item(answer, "nodes", 1), "{'name': 'localhost HCA-2'}");
+	json_decref(answer);
+	fabric_destroy(known);
+}
+
+static void test_why_names_what_is_expected_and_was_never_seen(void **state)
+{
+	static const char *const names[] = { "host0 HCA-1", "host0 HCA-2", "new HCA-1" };
+	struct fabric *expected = fabric_create();
+	struct problem_details details = { 0 };
+
+	for (uint32_t node = 0; node < ARRAY_SIZE(names); node++) {
+		fabric_add_node(expected, 0xabc0 + node, NODE_ADAPTER, 1);
+		snprintf((char *)expected->nodes[node].description, NODE_DESCRIPTION_SIZE, "%s",
+			 names[node]);
+	}
+	problem_places_add_port(&details.places, expected, fabric_port_at(expected, 1, 1));
+	problems_raise_at(&rig.manager.problems, "missing-cable", 1, details, "missing");
+	rig.manager.evidence.expected_cabling = expected;
+
+	json_t *answer = why("'host0,new'");
+
+	assert_int_equal(json_array_size(json_object_get(answer, "nodes")), 3);
+	assert_fields(item(answer, "nodes", 1), "{'name': 'host0 HCA-2', 'fine': false}");
+	assert_fields(item(answer, "nodes", 2), "{'name': 'new HCA-1', 'fine': false}");
+	assert_fields(item(answer, "problems", 0), "{'kind': 'missing-cable'}");
+	assert_answer(answer, "{'unknown': []}");
+	fabric_destroy(expected);
+}
+
+static void test_why_finds_hosts_that_no_partition_joins(void **state)
+{
+	static const struct {
+		uint32_t node;
+		uint16_t keys[2];
+	} members[] = { { HOST0, { 0x8010, 0x7fff } },
+			{ HOST1, { 0x0010, 0x7fff } },
+			{ HOST2, { 0x0010, 0x7fff } } };
+	struct view *view = rig.manager.view;
+
+	view->pkey_tables = pkey_tables_create(view->fabric->endpoint_count);
+	for (size_t i = 0; i < ARRAY_SIZE(members); i++)
+		pkey_tables_add(view->pkey_tables,
+				view->fabric->ports[port_of(members[i].node, 1)].endpoint,
+				members[i].keys, 2);
+	pkey_tables_close(view->pkey_tables);
+	assert_answer(why("'host[0-1]'"), "{'separated': null}");
+
+	json_t *answer = why("'host[0-2]'");
+
+	assert_fields(json_object_get(json_object_get(answer, "separated"), "from"),
+		      "{'name': 'host1 HCA-1'}");
+	json_decref(answer);
+	/* One adapter of a host is enough. */
+	strcpy((char *)view->fabric->nodes[HOST1].description, "host0 HCA-2");
+	assert_answer(why("'host[0,2]'"), "{'separated': null}");
+}
+
 static void test_path_marks_problems_on_its_hops(void **state)
 {
 	problems_raise(&rig.manager.problems, "link-errors", port_of(LEAF1, 3), "errors");
@@ -351,6 +422,9 @@ int main(void)
 		RIG_TEST(test_path_marks_problems_on_its_hops),
 		RIG_TEST(test_path_in_a_partition_and_for_a_service),
 		RIG_TEST(test_path_pairs_rails_by_device_if_a_host_lacks_one),
+		RIG_TEST(test_why_knows_an_adapter_by_its_earlier_name),
+		RIG_TEST(test_why_names_what_is_expected_and_was_never_seen),
+		RIG_TEST(test_why_finds_hosts_that_no_partition_joins),
 		RIG_TEST(test_listings_take_sets),
 		RIG_TEST(test_limited_members),
 	};

@@ -196,6 +196,19 @@ static void a_host_keeps_its_absent_adapters_until_they_are_replaced(void **stat
 	fabric_destroy(tree);
 }
 
+static void a_description_cannot_stand_in_for_a_set(void **state)
+{
+	struct fabric *tree =
+		described((const char *const[]){ "gpu1", "gpu2", "gpu[1-2]", "gpu?", "odd,name[",
+						 "n.a.org HCA-1", "n.b.org HCA-1", NULL });
+
+	expect_set(tree, "gpu[1-2]", "ab");
+	expect_set(tree, "gpu?", "abd");
+	assert_int_equal(expect_set(tree, "odd,name[", "e").unknown.count, 0);
+	assert_contains(expect_set(tree, "n", "fg").ambiguity.text, "2 matches");
+	fabric_destroy(tree);
+}
+
 static void domains_and_the_makers_wrapping_may_be_left_out(void **state)
 {
 	struct fabric *tree = described((const char *const[]){
@@ -232,6 +245,7 @@ int main(void)
 		cmocka_unit_test(a_hostlist_names_all_its_hosts),
 		cmocka_unit_test(a_host_may_have_several_adapters),
 		cmocka_unit_test(a_host_keeps_its_absent_adapters_until_they_are_replaced),
+		cmocka_unit_test(a_description_cannot_stand_in_for_a_set),
 		cmocka_unit_test(domains_and_the_makers_wrapping_may_be_left_out),
 	};
 
