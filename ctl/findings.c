@@ -9,8 +9,9 @@
 
 #include "ctl/formats.h"
 
-/* With these limits, the whole output of `status` fits a 24-line terminal. */
-enum { MAX_LINES = 11, MOST_OF_A_KIND = 5 };
+/* Up to MAX_IN_FULL problems are all shown. More are cut so that `status` fits a 24-line terminal.
+ */
+enum { MAX_IN_FULL = 24, MAX_LINES = 11, MOST_OF_A_KIND = 5 };
 
 void finding_print(FILE *out, const json_t *finding)
 {
@@ -122,9 +123,12 @@ static size_t lines_for_all(const json_t *problems, size_t shown)
 static void print_within(FILE *out, const json_t *status, size_t max_lines)
 {
 	const json_t *problems = field(status, "problems");
-	size_t total = json_array_size(problems), shown = MOST_OF_A_KIND, lines = 0;
+	size_t total = json_array_size(problems), lines = 0;
+	size_t shown = total > MAX_IN_FULL ? MOST_OF_A_KIND : total;
 	size_t unlisted = problems_count(status, NULL) - total;
 
+	if (total <= MAX_IN_FULL)
+		max_lines = SIZE_MAX;
 	while (shown > 1 && lines_for_all(problems, shown) > max_lines)
 		shown--;
 	for (size_t at = 0, count; at < total; at += count) {
@@ -140,7 +144,7 @@ static void print_within(FILE *out, const json_t *status, size_t max_lines)
 				finding_print_advice(out, json_array_get(problems, i - 1));
 			finding_print(out, json_array_get(problems, i));
 		}
-		if (count == 1 && lines_for_all(problems, shown) + total <= max_lines)
+		if (count == 1 && total <= MAX_IN_FULL)
 			finding_print_since(out, json_array_get(problems, at));
 		if (count > shown)
 			print_rest(out, "    ", " of this kind", count - shown,

@@ -13,8 +13,8 @@ void finding_print(FILE *out, const json_t *finding);
 void finding_print_since(FILE *out, const json_t *finding);
 void finding_print_advice(FILE *out, const json_t *finding);
 /*
- * Prints the problems in at most a dozen lines, showing only the first few of each kind. Problems
- * of one kind must be adjacent in the list.
+ * Prints the problems; if they are many, in at most a dozen lines, with only the first few of each
+ * kind. Problems of one kind must be adjacent in the list.
  */
 void problems_print(FILE *out, const json_t *status);
 /* The same, with no limit on the lines, so that every kind is shown. */

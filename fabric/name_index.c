@@ -334,7 +334,11 @@ static bool keeps_a_cable(const struct fabric *fabric, uint32_t node)
 	return false;
 }
 
-/* Sorts the matches, and leaves out nodes that have been replaced, unless there are no others. */
+/*
+ * Sorts the matches, and leaves out nodes that have been replaced, unless there are no others. A
+ * node in the node-name-map stays, since its successor does not have its name until the map is
+ * corrected.
+ */
 static int finish(struct search *search, struct place **places)
 {
 	const struct fabric *fabric = search->fabric;
@@ -353,8 +357,11 @@ static int finish(struct search *search, struct place **places)
 	for (const struct match *match = matches; match < matches + search->count; match++) {
 		if (match->is_present)
 			last_present = match->name;
-		if (match->is_present || (strcmp(match->name, last_present) != 0 &&
-					  keeps_a_cable(fabric, match->place.node)))
+		if (match->is_present ||
+		    (strcmp(match->name, last_present) != 0 &&
+		     (keeps_a_cable(fabric, match->place.node) ||
+		      node_name_map_find(fabric_names(fabric),
+					 fabric->nodes[match->place.node].guid))))
 			search->places[kept++] = match->place;
 	}
 	for (size_t i = 0; i < search->count; i++)

@@ -30,10 +30,15 @@ groups:
           description: "The fabric is split, or the managers do not have the same sm_key."
 
       # One alert for each problem that `weftctl status` lists. It has the problem's labels: kind,
-      # severity, and the place. The ID is left out, since it changes when weftd restarts.
+      # severity, and the place. The ID is left out, since it changes when weftd restarts. A problem
+      # that has a place is not tied to a manager either, and is remembered for a minute, so that
+      # its alert goes on through a takeover.
       - alert: WeftProblem
-        expr: min without (id) (weft_problem_start_time_seconds{severity!="notice"})
-        for: 2m
+        expr: >-
+          min without (id, instance)
+          (min_over_time(weft_problem_start_time_seconds{severity!="notice",node!=""}[1m]))
+          or min without (id) (weft_problem_start_time_seconds{severity!="notice",node=""})
+        for: 3m
         annotations:
           summary: >-
             {{ $labels.kind }} on {{ $labels.job }}
@@ -42,7 +47,7 @@ groups:
             {{- if $labels.peer_node }}, cabled to {{ $labels.peer_node }}:{{ $labels.peer_port }}{{ end }}
           description: >-
             It began at {{ $value | humanizeTimestamp }}. `weftctl status` on
-            {{ $labels.instance }} says what to do.
+            {{ or $labels.instance "the master" }} says what to do.
 
       - alert: WeftSmpLoss
         expr: >-

@@ -9,6 +9,7 @@
 #include "daemon/commands/problem_json.h"
 #include "daemon/control/reply.h"
 #include "fabric/names.h"
+#include "fabric/node_name_map.h"
 #include "sa/mcast/refusals.h"
 #include "sa/sa.h"
 #include "util/alloc.h"
@@ -217,11 +218,41 @@ static void add_last_seen(const struct inquiry *inquiry, json_t *finding,
 				       reply_port(inquiry->fabric, lost->peer)));
 }
 
+/* Returns NULL unless the node is absent, and another has taken its cable at the port `far`. */
+static json_t *add_replaced(struct inquiry *inquiry, const char *kind, uint32_t far)
+{
+	const struct fabric *fabric = inquiry->fabric;
+	const struct node *node = &fabric->nodes[inquiry->node];
+
+	if (node->present || far == NO_INDEX || fabric->ports[far].peer == NO_INDEX)
+		return NULL;
+	return add_finding(inquiry,
+			   FINDING(kind, SEVERITY_CRITICAL,
+				   node_name_map_find(fabric_names(fabric), node->guid)
+					   ? "If it has been replaced, put the new GUID into the "
+					     "node-name-map, and reload."
+					   : "See what is plugged in there."),
+			   "%s has gone, and %s is in its place",
+			   node_label(fabric, inquiry->node).text,
+			   node_label(fabric, fabric->ports[fabric->ports[far].peer].node).text);
+}
+
 static json_t *add_no_link(struct inquiry *inquiry, uint32_t port, uint32_t far)
 {
 	const struct fabric *fabric = inquiry->fabric;
 	enum severity severity = link_severity(inquiry, port);
+	json_t *replaced = add_replaced(inquiry, "no-link", far);
 
+	if (replaced)
+		return replaced;
+	/* An adapter tells of a port only through that port, so this one may well have a link. */
+	if (far == NO_INDEX && !fabric_is_switch_port(fabric, port) &&
+	    !fabric_guid_of(fabric, port))
+		return add_finding(inquiry,
+				   FINDING("no-link", severity,
+					   "If it belongs to another subnet, ask that one's "
+					   "manager. Otherwise check its cable."),
+				   "%s is not on this subnet", port_label(fabric, port).text);
 	if (far != NO_INDEX && fabric_is_switch_port(fabric, far) &&
 	    !fabric_node_of(fabric, far)->present)
 		return add_finding(
@@ -385,9 +416,6 @@ static void check_end_port(struct inquiry *inquiry, uint32_t port)
 static void check_absent(struct inquiry *inquiry)
 {
 	const struct last_link *latest = NULL;
-	json_t *finding = add_finding(
-		inquiry, FINDING("missing", SEVERITY_CRITICAL, "Check its power and its cables."),
-		"%s has left the fabric", node_label(inquiry->fabric, inquiry->node).text);
 
 	for (uint32_t port = inquiry->first; port <= inquiry->last; port++) {
 		const struct last_link *lost = evidence_lost_cable(inquiry->evidence, port);
@@ -401,6 +429,14 @@ static void check_absent(struct inquiry *inquiry)
 			      fabric_node_of(inquiry->fabric, lost->peer)->present)))
 			latest = lost;
 	}
+
+	json_t *finding = add_replaced(inquiry, "missing", latest ? latest->peer : NO_INDEX)
+				  ?: add_finding(inquiry,
+						 FINDING("missing", SEVERITY_CRITICAL,
+							 "Check its power and its cables."),
+						 "%s has left the fabric",
+						 node_label(inquiry->fabric, inquiry->node).text);
+
 	if (latest)
 		add_last_seen(inquiry, finding, latest);
 	add_cause(inquiry, finding, inquiry->first);

@@ -102,8 +102,11 @@ static void test_status_fits_one_screen(void **state)
 {
 	size_t lines = 0;
 
-	for (int i = 0; i < 30; i++)
+	for (int i = 0; i < 30; i++) {
 		problems_raise(&rig.manager.problems, "mute", i, "leaf%d is silent", i);
+		if (i == 23)
+			assert_prints(weftctl("status"), "leaf23 is silent");
+	}
 	assert_prints(weftctl("status"), "Problems  30\n  warning mute: leaf0 is silent\n");
 	assert_contains(run.out, "and 25 more");
 	for (const char *text = run.out; *text; text++)

@@ -268,6 +268,32 @@ static void test_why_knows_an_adapter_by_its_earlier_name(void **state)
 	fabric_destroy(known);
 }
 
+static void test_why_keeps_a_replaced_adapter_until_the_map_is_corrected(void **state)
+{
+	struct fabric *fabric = rig.manager.view->fabric;
+	struct node_name_map *names = node_name_map_create();
+	struct last_links last_links = { 0 };
+
+	node_name_map_add(names, fabric->nodes[HOST0].guid, "gpu HCA-1");
+	node_name_map_add(names, fabric->nodes[HOST1].guid, "gpu HCA-2");
+	fabric_set_names(fabric, names);
+	node_name_map_put(names);
+	last_links_follow(&last_links, fabric, 0);
+	fabric_connect(fabric, port_of(HOST2, 1), port_of(LEAF0, 2));
+	fabric->ports[port_of(HOST1, 1)].state = PORT_DOWN;
+	fabric->nodes[HOST1].present = false;
+	last_links_follow(&last_links, fabric, 1);
+	rig.manager.evidence = (struct evidence){ .last_links = &last_links, .now_us = 1 };
+
+	json_t *answer = why("'gpu'");
+	const json_t *finding = item(item(answer, "nodes", 1), "findings", 0);
+
+	assert_contains(json_string_value(json_object_get(finding, "message")), "and host2 HCA-1");
+	assert_contains(json_string_value(json_object_get(finding, "advice")), "node-name-map");
+	json_decref(answer);
+	free(last_links.ports);
+}
+
 static void test_why_names_what_is_expected_and_was_never_seen(void **state)
 {
 	static const char *const names[] = { "host0 HCA-1", "host0 HCA-2", "new HCA-1" };
@@ -425,6 +451,7 @@ int main(void)
 		RIG_TEST(test_why_knows_an_adapter_by_its_earlier_name),
 		RIG_TEST(test_why_names_what_is_expected_and_was_never_seen),
 		RIG_TEST(test_why_finds_hosts_that_no_partition_joins),
+		RIG_TEST(test_why_keeps_a_replaced_adapter_until_the_map_is_corrected),
 		RIG_TEST(test_listings_take_sets),
 		RIG_TEST(test_limited_members),
 	};
