@@ -240,8 +240,7 @@ static void inspect(struct cabling_watch *watch)
 	bool *is_excused = xcalloc(watch->known.fabric->port_count, sizeof(*is_excused));
 	struct inspection inspection = { watch, .known = known_state(watch, is_excused) };
 
-	faults_begin(faults, &watch->keeper->record, began_us,
-		     watch->io->time_of_day_us(watch->io));
+	faults_begin(faults, began_us, watch->io->time_of_day_us(watch->io));
 	flapping_links_raise(faults, &watch->new_flaps, &inspection.known, live);
 	if (watch->expected.fabric) {
 		inspection.expected = expected_cabling_raise(&watch->expected, faults,
@@ -345,7 +344,7 @@ struct cabling_watch *cabling_watch_create(struct record_sync *sync, struct stor
 		sync->sweep,
 		sync->keeper,
 		problems,
-		.faults = { .problems = problems },
+		.faults = { .problems = problems, .record = &sync->keeper->record },
 		.known_document = { { sync->io, store, problems, UNSAVED_CABLING,
 				      .what = "the known cables" },
 				    sync,

@@ -91,10 +91,8 @@ static uint64_t problem_key(const char *kind, uint64_t subject)
 	return rng_digest(kind, strlen(kind)) + rng_mix(subject);
 }
 
-void faults_begin(struct faults *faults, const struct record *record, uint64_t now_us,
-		  int64_t time_of_day_us)
+void faults_begin(struct faults *faults, uint64_t now_us, int64_t time_of_day_us)
 {
-	faults->record = record;
 	faults->now_us = now_us;
 	faults->time_of_day_us = time_of_day_us;
 	faults->next_us = NO_DEADLINE;
@@ -269,7 +267,7 @@ static const char *take_line(struct faults *faults, const char *at)
 
 bool faults_decode(struct faults *faults, const char *text, struct error *err)
 {
-	struct faults read = { .problems = faults->problems };
+	struct faults read = { .problems = faults->problems, .record = faults->record };
 	const char *at = strncmp(text, HEADING, strlen(HEADING)) ? NULL : text + strlen(HEADING);
 
 	while (at && strcmp(at, END "\n") != 0)

@@ -47,9 +47,10 @@ struct fault {
 	uint64_t far_end; /* A hash of the other end, to notice that the port was recabled. */
 };
 
-/* The owner sets `problems`, and zeroes the rest. */
+/* The owner sets `problems` and `record`, and zeroes the rest. */
 struct faults {
 	struct problems *problems;
+	const struct record *record;
 	struct fault *list;
 	size_t count, capacity;
 	struct guid_map by_key;
@@ -58,7 +59,6 @@ struct faults {
 	bool has_changed; /* Something that is stored has changed. The owner clears this. */
 
 	/* The current inspection. */
-	const struct record *record;
 	uint64_t now_us;
 	int64_t time_of_day_us;
 	uint64_t next_us; /* When the next inspection is due at the latest. */
@@ -86,8 +86,7 @@ const struct record_item *faults_acknowledgement(const struct faults *faults, st
 
 /* An inspection */
 
-void faults_begin(struct faults *faults, const struct record *record, uint64_t now_us,
-		  int64_t time_of_day_us);
+void faults_begin(struct faults *faults, uint64_t now_us, int64_t time_of_day_us);
 /*
  * Notes that the fault exists. Returns it if it is to be reported: if it has lasted for the grace
  * that was given when it was first seen, and is not acknowledged. Otherwise returns NULL.

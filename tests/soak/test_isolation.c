@@ -363,6 +363,37 @@ static void an_isolation_outlasts_a_crash_and_a_takeover(void **state)
 	scratch_leave(&scratch);
 }
 
+static void a_master_that_returns_after_flaps_takes_the_subnet_back(void **state)
+{
+	void *scratch;
+	struct error err;
+
+	scratch_enter(&scratch);
+
+	struct testbed *testbed = scenario_start(state, scenario_shape(SHAPE), NULL);
+	struct multi_sm *multi_sm = multi_sm_create(testbed);
+	struct sm_harness *first = testbed->harness;
+
+	multi_sm_add(multi_sm, scenario_port(testbed, "h00009"), testbed_config(NULL));
+	first->config->priority = 9;
+	free(first->config->state_dir);
+	first->config->state_dir = xstrdup("state");
+	instance_start(&multi_sm->sms[0]);
+	instance_start(&multi_sm->sms[1]);
+	testbed_run(testbed, SIM_S(70));
+	sim_flap(testbed->sim, scenario_port(testbed, "leaf1:4"), SIM_S(1), 5);
+	testbed_run(testbed, SIM_S(10));
+	sm_harness_crash(first);
+	testbed_run(testbed, SIM_S(30));
+	instance_start(&multi_sm->sms[0]);
+	assert_int_equal(multi_sm_converge(multi_sm, &err), 0);
+	testbed_run(testbed, SIM_S(10));
+	assert_contains(scenario_problem(first, ISOLATED_LINK), "has gone down");
+	multi_sm_destroy(multi_sm);
+	scenario_end(state);
+	scratch_leave(&scratch);
+}
+
 /* Drains and disabled ports */
 
 static void much_drained_capacity_is_a_warning(void **state)
@@ -619,6 +650,7 @@ int main(int argc, char **argv)
 		SCENARIO(the_setting_turns_isolation_off),
 		SCENARIO(a_narrow_cable_is_isolated_beside_a_sound_one),
 		SCENARIO(an_isolation_outlasts_a_crash_and_a_takeover),
+		SCENARIO(a_master_that_returns_after_flaps_takes_the_subnet_back),
 		SCENARIO(much_drained_capacity_is_a_warning),
 		SCENARIO(a_disabled_port_gets_no_route_when_its_switch_reboots),
 		SCENARIO(seeded_faults_keep_the_limits_and_lose_nothing),
