@@ -316,7 +316,7 @@ static struct outcome run_any(const struct route_request *request, struct error 
  * not verify, it tries again with less trust in the old routes, and in the end leaves the jobs out.
  */
 static struct outcome add_jobs(const struct route_request *request, struct outcome general,
-			       const struct plan *found)
+			       const struct plan *found, bool is_urgent)
 {
 	enum { TRUSTING, CHECKING_ALL, STARTING_OVER, ATTEMPTS };
 	const struct routing_engine *engine =
@@ -331,8 +331,8 @@ static struct outcome add_jobs(const struct route_request *request, struct outco
 				request->fabric, general.plan, engine, request->jobs,
 				request->erroring, request->erroring_count,
 				attempt < STARTING_OVER ? request->previous : NULL,
-				attempt < STARTING_OVER ? found : NULL, attempt == CHECKING_ALL,
-				request->cancelled })
+				attempt < STARTING_OVER ? found : NULL, is_urgent,
+				attempt == CHECKING_ALL, request->cancelled })
 		};
 		struct error fault;
 
@@ -430,8 +430,8 @@ static struct outcome run_with_jobs(const struct route_request *request, struct 
 			  table_diff_most_have_routes(request->fabric, request->held);
 
 	if (finds_jobs && !request->afresh)
-		return add_jobs(request, adopt_beneath_jobs(request, err), request->held);
-	return add_jobs(request, run_any(request, err), finds_jobs ? request->held : NULL);
+		return add_jobs(request, adopt_beneath_jobs(request, err), request->held, true);
+	return add_jobs(request, run_any(request, err), finds_jobs ? request->held : NULL, true);
 }
 
 /* A cancelled run may have fallen back to a worse plan, so its result is discarded. */
@@ -463,7 +463,8 @@ struct plan *router_place_jobs(const struct route_request *request, struct error
 {
 	struct outcome general = { .plan = plan_get(plan_general(request->previous)) };
 
-	return hand_out(request, unless_cancelled(request, add_jobs(request, general, NULL), err));
+	return hand_out(request,
+			unless_cancelled(request, add_jobs(request, general, NULL, false), err));
 }
 
 /* Reviews */
@@ -544,7 +545,7 @@ struct plan *router_review(const struct route_request *request, struct route_rev
 
 	if (fresh.plan && is_better) {
 		fresh.plan->review_is_due = fresh.plan->has_grown = false;
-		fresh = add_jobs(request, fresh, NULL);
+		fresh = add_jobs(request, fresh, NULL, false);
 	}
 	fresh = unless_cancelled(request, fresh, err);
 	*review = (struct route_review){ 0 };

@@ -66,8 +66,9 @@ const char *const *router_engine_names(void);
 struct plan *router_plan(const struct route_request *request, struct error *err);
 
 /*
- * Like router_plan(), when nothing but the jobs has changed since `previous` was made. No engine is
- * run. The proof may come back as NULL, if the result is the general solution of `previous`.
+ * Like router_plan(), when nothing but the jobs has changed since `previous` was made, or when
+ * router_plan() has left the routes of the jobs provisional. No engine is run. The proof may come
+ * back as NULL, if the result is the general solution of `previous`.
  */
 struct plan *router_place_jobs(const struct route_request *request, struct error *err);
 

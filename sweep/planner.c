@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "fabric/names.h"
+#include "routing/jobs/job_routes.h"
 #include "routing/lids/absent_hosts.h"
 #include "routing/lids/lid_assignment.h"
 #include "routing/update/lossless.h"
@@ -410,6 +411,12 @@ static enum step_result adopt_lanes(struct planner *planner)
 
 /* Jobs */
 
+bool planner_owes_jobs(const struct planner *planner)
+{
+	return planner->wanted_jobs.change != planner->jobs.change ||
+	       (planner->planned && job_routes_are_provisional(planner->planned->plan));
+}
+
 static void route_jobs(struct sm_job *job)
 {
 	struct planner *planner = CONTAINER_OF(job, struct planner, job);
@@ -432,6 +439,7 @@ static void take_job_routes(struct sm_job *job)
 		 */
 		planner->result->pkey_tables = pkey_tables_get(planner->planned->pkey_tables);
 		take_result(planner);
+		planner->has_placed_jobs = true;
 		planner_jobs_assign(
 			&planner->jobs,
 			(struct planner_jobs){ planner->request.jobs, planner->request_change });
@@ -600,7 +608,7 @@ void planner_start(struct planner *planner, struct planner_offer *offer)
 		*offer = (struct planner_offer){ 0 };
 	}
 	planner->next = steps;
-	planner->is_outdated = false;
+	planner->is_outdated = planner->has_placed_jobs = false;
 	planner->adoption = ADOPTION_NONE;
 	sl2vl_reconsider(&planner->program->sl2vl);
 	take_fabric(planner);

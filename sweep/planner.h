@@ -57,7 +57,7 @@ struct planner {
 
 	/* The run that is under way. */
 	const struct planner_step *next; /* The next step; NULL once the run has been given up. */
-	bool is_outdated;
+	bool is_outdated, has_placed_jobs;
 	struct fabric *fabric; /* To be routed; NULL if the last plan still holds. */
 	struct planner_offer offer; /* Its plan is NULL if there is none. */
 	enum { ADOPTION_NONE, ADOPTION_OF_TABLES, ADOPTION_WITH_LANES } adoption;
@@ -96,10 +96,8 @@ const char *planner_step_name(const struct planner *planner);
 /* Takes a reference to the list of `from`, and drops that of `to`. */
 void planner_jobs_assign(struct planner_jobs *to, struct planner_jobs from);
 
-static inline bool planner_owes_jobs(const struct planner *planner)
-{
-	return planner->wanted_jobs.change != planner->jobs.change;
-}
+/* Whether the jobs have changed, or a repair has left their routes provisional. */
+bool planner_owes_jobs(const struct planner *planner);
 
 /* A request to route `fabric`, which it takes over, from the plan in force. It owns its strings. */
 struct route_request planner_request(const struct planner *planner, struct fabric *fabric);

@@ -105,16 +105,14 @@ static bool owes_jobs(const struct sweep *sweep)
 	return planner_owes_jobs(&sweep->planner) && !sweep->planner.failed;
 }
 
-/* Jobs wait for a repair, unless routes stay broken. */
-static bool may_place_jobs(struct sweep *sweep, bool is_repairing)
+/* Jobs wait for a repair. They go on beside routes that stay broken for all that. */
+static bool may_place_jobs(struct sweep *sweep)
 {
-	uint64_t latest_us = sweep->rounds.jobs_asked_us + LONGEST_POSTPONEMENT_US;
+	uint64_t broken_us = sweep->survey.broken_us;
 
-	if (!owes_jobs(sweep) || reroute_holds_jobs(&sweep->reroute))
+	if (!owes_jobs(sweep) || needs_repair(sweep) || reroute_holds_jobs(&sweep->reroute))
 		return false;
-	if (is_repairing && now_of(sweep) < latest_us)
-		sweep_wake_at(sweep, latest_us);
-	return !is_repairing || now_of(sweep) >= latest_us;
+	return !broken_us || now_of(sweep) >= broken_us + OVERDUE_US;
 }
 
 bool rounds_are_pending(const struct sweep *sweep)
@@ -211,9 +209,10 @@ static void begin_round(struct sweep *sweep)
 		sweep->status.settings_digest = 0;
 	}
 	has_background_plan &= !needs_repair(sweep);
+	sweep->planner.may_place_jobs = may_place_jobs(sweep);
 	rounds->repairs = survey_take_request(survey, REASON_REPAIR) || survey->broken_us;
 	rounds->replans_seen = rounds->replans_asked;
-	sweep->planner.may_place_jobs = may_place_jobs(sweep, rounds->repairs);
+
 	full_sweep_note_round_begun(&sweep->full);
 	planner_start(&sweep->planner, has_background_plan ? reroute_offer(&sweep->reroute) : NULL);
 	sweep->phase = PLANNING;
@@ -226,7 +225,7 @@ bool rounds_begin(struct sweep *sweep)
 		survey_request(&sweep->survey, REASON_WRITE);
 	if (!needs_repair(sweep))
 		sweep_wake_at(sweep, reroute_run(&sweep->reroute));
-	if (may_place_jobs(sweep, sweep->survey.broken_us || needs_repair(sweep)))
+	if (may_place_jobs(sweep))
 		survey_request(&sweep->survey, REASON_WRITE);
 	if (!is_round_due(sweep))
 		return begin_joins(sweep);
@@ -311,7 +310,8 @@ static void begin_programming(struct sweep *sweep)
 	if (drains_equal(&sweep->planner.drains, sweep->planner.wanted_drains))
 		sweep->rounds.replans_begun = sweep->rounds.replans_seen;
 	sweep->rounds.rebalances_begun = sweep->planner.rebalances;
-	sweep->rounds.serves_jobs |= sweep->rounds.jobs_begun != sweep->planner.jobs.change;
+	sweep->rounds.serves_jobs |= sweep->planner.has_placed_jobs ||
+				     sweep->rounds.jobs_begun != sweep->planner.jobs.change;
 	sweep->rounds.serves_fabric |=
 		sweep->rounds.repairs || sweep->planner.moved_us >= sweep->started_us;
 	sweep->rounds.jobs_begun = sweep->planner.jobs.change;

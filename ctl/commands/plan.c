@@ -226,6 +226,8 @@ static json_t *answer(struct fabric *fabric, const struct plan_options *options,
 		rc = repair(fabric, options, &request, extra, &plan, err);
 	else if (!rc)
 		plan = plan_get(first);
+	if (plan && options->jobs && options->without_count)
+		plan_jobs_refine(&request, &plan);
 	if (plan && options->jobs)
 		plan_jobs_measure(&request, plan, extra);
 	if (plan) {

@@ -79,6 +79,16 @@ int plan_jobs_start(const char *path, struct route_request *request, struct plan
 	return rc;
 }
 
+void plan_jobs_refine(const struct route_request *request, struct plan **plan)
+{
+	struct route_request again = *request;
+	struct error err;
+
+	again.previous = *plan;
+	*plan = router_place_jobs(&again, &err);
+	plan_put((struct plan *)again.previous);
+}
+
 void plan_jobs_measure(const struct route_request *request, const struct plan *plan, json_t *report)
 {
 	const struct job_list *jobs = request->jobs;

@@ -12,6 +12,8 @@
  */
 int plan_jobs_start(const char *path, struct route_request *request, struct plan **plan,
 		    json_t *report, struct error *err);
+/* Refines the routes of the jobs, as weftd would after a repair, and replaces `*plan`. */
+void plan_jobs_refine(const struct route_request *request, struct plan **plan);
 /* Adds what the jobs get with that plan to the report of plan_jobs_start(). */
 void plan_jobs_measure(const struct route_request *request, const struct plan *plan,
 		       json_t *report);

@@ -268,12 +268,15 @@ uint32_t job_column_take_path(struct job_column *column, uint32_t source, const 
 	return NO_INDEX;
 }
 
-void job_column_write(const struct job_column *column, uint32_t lid, const uint32_t *exits,
+bool job_column_write(const struct job_column *column, uint32_t lid, const uint32_t *exits,
 		      struct plan *plan)
 {
 	const uint32_t *chosen = column->exits[COLUMN_CHOSEN];
 
+	if (!memcmp(chosen, exits, plan->switch_count * sizeof(*exits)))
+		return false;
 	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
 		if (chosen[sw] != exits[sw])
 			engine_set_port(plan, sw, lid, chosen[sw] - column->links->first_port[sw]);
+	return true;
 }

@@ -74,6 +74,7 @@ const uint32_t *job_column_choices(struct job_column *column, uint32_t sw, unsig
  * Returns NO_INDEX; or a switch whose exit is not allowed, and then nothing has changed.
  */
 uint32_t job_column_take_path(struct job_column *column, uint32_t source, const uint32_t *exits);
-/* Writes those chosen entries into the plan that differ from `exits`, which the plan has now. */
-void job_column_write(const struct job_column *column, uint32_t lid, const uint32_t *exits,
+/* Writes those chosen entries into the plan that differ from `exits`, which the plan has now.
+ * Returns whether any does. */
+bool job_column_write(const struct job_column *column, uint32_t lid, const uint32_t *exits,
 		      struct plan *plan);

@@ -1,8 +1,8 @@
 /*
  * A new plan starts with the rows of the last one, so that the work is proportional to what has
- * changed. A LID is "stale" if its holder has changed, if the general solution for it has, or if it
- * used a link that has. A stale LID's entries are reset to the general solution, and its holder
- * then takes back the paths that are still allowed.
+ * changed. A LID is "stale" if its holder has changed, or if the holder may be using an entry for
+ * it whose link or whose general solution has. A stale LID's entries are reset to the general
+ * solution, and its holder then takes back the paths that are still allowed.
  */
 #include "routing/jobs/job_routes.h"
 
@@ -17,7 +17,9 @@
 /* What is kept with a plan, for making the next. */
 struct job_state {
 	struct placed_job {
+		uint64_t digest;
 		uint64_t places; /* A digest of where its ports are. */
+		bool needs_recount; /* Its paths may have changed since its footprint was made. */
 		struct footprint footprint;
 	} * jobs;
 	uint32_t job_count;
@@ -26,6 +28,10 @@ struct job_state {
 	/* By port: a hash of all that decides whether jobs may use its link, and at what rate. */
 	uint32_t *links;
 	uint32_t port_count;
+
+	/* The work that urgent calls have left. */
+	uint64_t displaced[BITSET_WORDS(MAX_UNICAST_LID + 1)]; /* A bit set of LIDs. */
+	bool links_have_changed, is_provisional;
 };
 
 struct overlay {
@@ -38,8 +44,11 @@ struct overlay {
 	struct placer *placer;
 	struct placement *placements; /* By job. */
 	const struct placed_job **pasts; /* By job; NULL for a new one. */
-	uint64_t *stale; /* A bit set of LIDs. */
-	bool links_have_changed;
+	uint64_t *stale,
+		*rerouted; /* Bit sets of LIDs. The general solution of the second has changed. */
+	/* By port, as a Bloom filter of one word: the jobs that use its link in `previous`. */
+	uint64_t *users;
+	uint64_t uncounted; /* The same for the jobs whose links are not known. */
 };
 
 static void free_state(void *job_state)
@@ -72,6 +81,7 @@ static void locate_jobs(struct overlay *o)
 			(struct placement){ job, ports,
 					    .is_due = xcalloc(job->port_count, sizeof(bool)) };
 		o->pasts[i] = o->past && past != NO_INDEX ? &o->past->jobs[past] : NULL;
+		placed->digest = job->digest;
 		guid_map_set(&o->state->by_digest, job->digest, i);
 		for (const struct job_port *port = ports; port < ports + job->port_count; port++) {
 			placed->places =
@@ -80,6 +90,35 @@ static void locate_jobs(struct overlay *o)
 				o->state->holders[port->lid] = job->digest;
 		}
 	}
+}
+
+static uint64_t filter_bit(uint64_t digest)
+{
+	return UINT64_C(1) << digest % 64;
+}
+
+static void find_users(struct overlay *o)
+{
+	o->users = xcalloc(o->request->fabric->port_count, sizeof(*o->users));
+	for (const struct placed_job *job = o->past->jobs; job < o->past->jobs + o->past->job_count;
+	     job++) {
+		o->uncounted |= job->needs_recount ? filter_bit(job->digest) : 0;
+		for (uint32_t i = 0; i < job->footprint.count; i++)
+			o->users[job->footprint.links[i].port] |= filter_bit(job->digest);
+	}
+}
+
+/* Notes that the last plan's entry for the LID, which names that port, may not stay. */
+static void doubt_entry(struct overlay *o, uint32_t sw, uint32_t lid, uint8_t number)
+{
+	uint64_t holder = o->past->holders[lid];
+
+	if (!holder || number > o->links.port_counts[sw])
+		return;
+	if (!o->users)
+		find_users(o);
+	if ((o->users[o->links.first_port[sw] + number] | o->uncounted) & filter_bit(holder))
+		bitset_add(o->stale, lid);
 }
 
 static uint32_t hash_link(const struct job_links *links, uint32_t index)
@@ -109,14 +148,14 @@ static void note_changed_links(struct overlay *o)
 		o->state->links[port] = hash_link(&o->links, port);
 		if (o->state->links[port] == then)
 			continue;
-		o->links_have_changed = true;
+		o->state->links_have_changed = true;
 
 		const struct lft *row =
 			then ? engine_row_of(o->previous, fabric_switch_of(fabric, port)) : NULL;
 
 		for (uint32_t lid = 0; row && lid < MIN(row->lid_count, o->plan->lid_count); lid++)
-			if (row->port[lid] == fabric->ports[port].number && o->past->holders[lid])
-				bitset_add(o->stale, lid);
+			if (row->port[lid] == fabric->ports[port].number)
+				doubt_entry(o, fabric_switch_of(fabric, port), lid, row->port[lid]);
 	}
 }
 
@@ -137,9 +176,10 @@ static void inherit_row(struct overlay *o, uint32_t sw)
 					   : UINT64_MAX;
 
 		BITSET_FOREACH (i, &changes, LFT_BLOCK_SIZE) {
+			if (is_known)
+				doubt_entry(o, sw, first + i, o->plan->lft[sw]->port[first + i]);
+			bitset_add(o->rerouted, first + i);
 			engine_set_port(o->plan, sw, first + i, now->port[first + i]);
-			if (is_known && o->past->holders[first + i])
-				bitset_add(o->stale, first + i);
 		}
 	}
 }
@@ -191,50 +231,56 @@ static void share_rows(struct plan *plan, const struct plan *previous)
 
 /* Jobs */
 
-/* Makes the job's own ports due: all of them, or only the stale ones. */
-static void mark_due(const struct overlay *o, struct placement *placement, bool only_stale)
+/* Makes those of the job's own ports due whose LIDs are in a bit set, or all if that is NULL. */
+static void mark_due(const struct overlay *o, struct placement *placement, const uint64_t *lids)
 {
 	for (uint32_t i = 0; i < placement->job->port_count; i++) {
 		uint32_t lid = placement->ports[i].lid;
 
 		placement->is_due[i] = o->state->holders[lid] == placement->job->digest &&
-				       (!only_stale || bitset_has(o->stale, lid));
+				       (!lids || bitset_has(lids, lid));
 	}
 }
 
-/* Whether the job sends to a stale LID that another job holds, and so may have new paths. */
+/* Whether the job sends to a LID that another job holds, and that may have new paths. */
 static bool follows_others(const struct overlay *o, const struct placement *placement)
 {
 	for (uint32_t i = 0; i < placement->job->port_count; i++) {
 		uint32_t lid = placement->ports[i].lid;
 
-		if (bitset_has(o->stale, lid) && o->state->holders[lid] != placement->job->digest)
+		if ((bitset_has(o->stale, lid) || bitset_has(o->rerouted, lid)) &&
+		    o->state->holders[lid] != placement->job->digest)
 			return true;
 	}
 	return false;
 }
 
-/* Returns whether the job has displaced flows, whose ports are then due. */
-static bool carry_on(struct overlay *o, uint32_t index)
+static void inherit_footprint(struct overlay *o, uint32_t index)
+{
+	const struct footprint *past = &o->pasts[index]->footprint;
+
+	o->placements[index].footprint =
+		(struct footprint){ xmemdup(past->links, past->count, sizeof(*past->links)),
+				    past->count };
+	placer_add_load(o->placer, past);
+}
+
+static void keep_paths(struct overlay *o, uint32_t index)
 {
 	struct placement *placement = &o->placements[index];
 	const struct plan *found = o->request->found;
+	bool *needs_recount = &o->state->jobs[index].needs_recount;
 
-	mark_due(o, placement, !found);
-
-	bool is_displaced = placer_keep(o->placer, placement, found ?: o->previous);
-
-	if (has_moved(o, index) || follows_others(o, placement)) {
-		placer_place(o->placer, placement, PLACE_NOTHING);
-	} else {
-		const struct footprint *past = &o->pasts[index]->footprint;
-
-		placement->footprint =
-			(struct footprint){ xmemdup(past->links, past->count, sizeof(*past->links)),
-					    past->count };
-		placer_add_load(o->placer, past);
+	mark_due(o, placement, found ? NULL : o->stale);
+	placer_keep(o->placer, placement, found ?: o->previous);
+	*needs_recount = has_moved(o, index) || o->pasts[index]->needs_recount ||
+			 follows_others(o, placement);
+	for (uint32_t i = 0; i < placement->job->port_count; i++) {
+		if (!placement->is_due[i])
+			continue;
+		bitset_add(o->state->displaced, placement->ports[i].lid);
+		*needs_recount = true;
 	}
-	return is_displaced;
 }
 
 /*
@@ -243,35 +289,63 @@ static bool carry_on(struct overlay *o, uint32_t index)
  */
 static bool may_move_ring(const struct overlay *o, uint32_t index)
 {
-	return o->request->found ? !o->placements[index].has_kept_routes : o->links_have_changed;
+	return o->request->found ? !o->placements[index].has_kept_routes
+				 : o->state->links_have_changed;
+}
+
+/* A job that shares hosts with a job whose routes move is recounted only at its next change. */
+static void refine_jobs(struct overlay *o)
+{
+	struct job_state *state = o->state;
+
+	for (uint32_t i = 0; i < state->job_count; i++) {
+		if (!state->jobs[i].needs_recount)
+			continue;
+		mark_due(o, &o->placements[i], state->displaced);
+		placer_place(o->placer, &o->placements[i], PLACE_AGAIN);
+		state->jobs[i].needs_recount = false;
+	}
+	for (uint32_t i = 0; i < state->job_count; i++) {
+		if (!may_move_ring(o, i) ||
+		    !placer_ring_is_congested(o->placer, &o->placements[i].footprint))
+			continue;
+		mark_due(o, &o->placements[i], NULL);
+		placer_place(o->placer, &o->placements[i], PLACE_RINGS);
+	}
+	memset(state->displaced, 0, sizeof(state->displaced));
+	state->links_have_changed = false;
+}
+
+static bool could_be_refined(const struct overlay *o)
+{
+	for (uint32_t i = 0; i < o->state->job_count; i++)
+		if (o->state->jobs[i].needs_recount ||
+		    (may_move_ring(o, i) &&
+		     placer_ring_is_congested(o->placer, &o->placements[i].footprint)))
+			return true;
+	return false;
 }
 
 static void place_jobs(struct overlay *o)
 {
 	uint32_t count = o->state->job_count;
-	bool *is_displaced = xcalloc(count, sizeof(*is_displaced));
 	bool all_are_running = o->request->found;
 
 	for (uint32_t i = 0; i < count; i++)
-		if (all_are_running || o->pasts[i])
-			is_displaced[i] = carry_on(o, i);
+		if (o->pasts[i])
+			inherit_footprint(o, i);
 	for (uint32_t i = 0; i < count; i++)
-		if (is_displaced[i])
-			placer_place(o->placer, &o->placements[i], PLACE_AGAIN);
-	for (uint32_t i = 0; i < count; i++) {
-		if (!may_move_ring(o, i) ||
-		    !placer_ring_is_congested(o->placer, &o->placements[i].footprint))
-			continue;
-		mark_due(o, &o->placements[i], false);
-		placer_place(o->placer, &o->placements[i], PLACE_RINGS);
-	}
+		if (all_are_running || o->pasts[i])
+			keep_paths(o, i);
+	o->state->is_provisional = o->request->is_urgent && !all_are_running && could_be_refined(o);
+	if (!o->state->is_provisional)
+		refine_jobs(o);
 	for (uint32_t i = 0; !all_are_running && i < count; i++) {
 		if (o->pasts[i])
 			continue;
-		mark_due(o, &o->placements[i], false);
+		mark_due(o, &o->placements[i], NULL);
 		placer_place(o->placer, &o->placements[i], PLACE_FIRST);
 	}
-	free(is_displaced);
 }
 
 static struct plan *begin_plan(const struct job_request *request)
@@ -320,12 +394,17 @@ struct plan *job_routes_place(const struct job_request *request)
 		.plan = begin_plan(request),
 		.placements = xcalloc(count, sizeof(struct placement)),
 		.pasts = xcalloc(count, sizeof(void *)),
+		.rerouted = xcalloc(BITSET_WORDS(request->general->lid_count), sizeof(uint64_t)),
 		.stale = xcalloc(BITSET_WORDS(request->general->lid_count), sizeof(uint64_t)),
 	};
 	uint64_t *erroring = mark_erroring(request);
 
 	o.state = o.plan->engine_state;
 	o.past = o.previous ? o.previous->engine_state : NULL;
+	if (o.past) {
+		memcpy(o.state->displaced, o.past->displaced, sizeof(o.past->displaced));
+		o.state->links_have_changed = o.past->links_have_changed;
+	}
 	job_links_init(&o.links, request->fabric, request->general, request->engine);
 	locate_jobs(&o);
 	note_changed_links(&o);
@@ -349,10 +428,18 @@ struct plan *job_routes_place(const struct job_request *request)
 	placer_destroy(o.placer);
 	job_links_release(&o.links);
 	free(erroring);
+	free(o.users);
+	free(o.rerouted);
 	free(o.stale);
 	free(o.pasts);
 	free(o.placements);
 	return o.plan;
+}
+
+bool job_routes_are_provisional(const struct plan *plan)
+{
+	return plan && plan->has_jobs &&
+	       ((const struct job_state *)plan->engine_state)->is_provisional;
 }
 
 const struct footprint *job_routes_footprint(const struct plan *plan, const struct job *job)

@@ -27,6 +27,11 @@ struct job_request {
 	/* Unless NULL, tables that were found in the switches. All jobs keep their paths in them.
 	 */
 	const struct plan *found;
+	/*
+	 * A repair may be waiting, so running jobs get only the quickest treatment. The plan is
+	 * then "provisional", if the jobs could do better.
+	 */
+	bool is_urgent;
 	/* Check every path that is kept, and not only those that a change is known to affect. */
 	bool checks_all;
 	const atomic_bool *cancelled; /* May be NULL. Once set, the plan is left unfinished. */
@@ -35,6 +40,8 @@ struct job_request {
 /* Returns a plan with one reference, which has not been verified. */
 struct plan *job_routes_place(const struct job_request *request);
 
+/* Whether a call that is not urgent should follow. Accepts NULL, and a plan without jobs. */
+bool job_routes_are_provisional(const struct plan *plan);
 /* Borrowed from the plan, which may be NULL. NULL if the plan has not placed that job. */
 const struct footprint *job_routes_footprint(const struct plan *plan, const struct job *job);
 

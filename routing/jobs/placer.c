@@ -15,6 +15,8 @@
  */
 #define RING_WEIGHT 256.0F
 #define CROSS_WEIGHT 32.0F
+/* Meeting the job's own ring costs less, since that other flow can then make way. */
+#define OWN_RING_SHARE 0.75F
 #define HALVING_WEIGHT 0.25F
 #define TREE_WEIGHT 0.05F
 /* For using a link that the job leaves empty otherwise, if a later job will want that link. */
@@ -39,7 +41,7 @@ enum { WORK_PER_RAIL = 3500000, WORK_PER_PORT = 25000, MAX_ROUNDS = 6 };
 
 /* The flows of the job in hand on one link. */
 struct own_load {
-	uint32_t ring[RING_DIRECTIONS], shifts, tree;
+	uint32_t ring[RING_DIRECTIONS], shifts, tree, senders;
 	/* By step, or NULL. A count above 255 wraps around, which only misprices the link. */
 	uint8_t *by_step;
 };
@@ -76,6 +78,7 @@ struct placer {
 
 	/* For the sender in hand. */
 	const struct sender *sender;
+	const uint32_t *preferred_exits; /* By switch: taking another exit counts as a move. */
 	uint64_t search;
 	struct search_result *results; /* By switch. */
 };
@@ -164,6 +167,7 @@ static void count_sender(struct placer *placer, const struct sender *sender, con
 		for (unsigned way = 0; way < RING_DIRECTIONS; way++)
 			own->ring[way] += sign * sender->ring[way];
 		own->shifts += sign * sender->shift_count;
+		own->senders += sign;
 		own->tree += sign * sender->tree_flows;
 
 		uint8_t *by_step = own->by_step;
@@ -191,7 +195,7 @@ static struct footprint take_footprint(struct placer *placer)
 	for (uint32_t i = 0; i < placer->used_count; i++) {
 		struct own_load *own = &placer->own[placer->used[i]];
 
-		if (own->shifts)
+		if (own->senders)
 			footprint.links[footprint.count++] = (struct used_link){
 				placer->used[i],
 				{ { own->ring[0] * mbps, own->ring[1] * mbps },
@@ -245,7 +249,7 @@ static float ring_excess(const struct placer *placer, uint32_t port)
 			sum += RING_WEIGHT * positive((float)load->ring[way] - room) +
 			       CROSS_WEIGHT * positive((float)load->either_ring - room);
 	}
-	return sum / placer->flow_mbps;
+	return (load->either_ring ? 1 : OWN_RING_SHARE) * sum / placer->flow_mbps;
 }
 
 static float link_cost(struct placer *placer, uint32_t port)
@@ -322,15 +326,17 @@ static float cheapest_from(struct placer *placer, uint32_t sw, float move_cost)
 	if (result->search == placer->search)
 		return result->cost;
 
-	uint32_t former =
-		column->is_fixed[sw] ? column->exits[COLUMN_CHOSEN][sw] : placer->former_exits[sw];
+	uint32_t former = column->is_fixed[sw] ? column->exits[COLUMN_CHOSEN][sw]
+					       : placer->preferred_exits[sw];
 	unsigned count = 0;
 	const uint32_t *choices =
 		column->is_fixed[sw] ? NULL : job_column_choices(column, sw, &count);
 	float best = INFINITY;
 
 	placer->best_exits[sw] = column->exits[COLUMN_CHOSEN][sw];
-	try_exit(placer, sw, former, 0, move_cost, &best);
+	/* Every exit that is tried leads nearer, even if a repair has changed the distances. */
+	if (column->hops[placer->links->far[former]] < column->hops[sw])
+		try_exit(placer, sw, former, 0, move_cost, &best);
 	for (unsigned i = 0; i < count && best > move_cost; i++)
 		if (choices[i] != former)
 			try_exit(placer, sw, choices[i], move_cost, move_cost, &best);
@@ -338,23 +344,26 @@ static float cheapest_from(struct placer *placer, uint32_t sw, float move_cost)
 	return best;
 }
 
-static bool take_cheapest_path(struct placer *placer)
+static void take_cheapest_path(struct placer *placer, const uint32_t *preferred_exits)
 {
 	const struct sender *sender = placer->sender;
+	struct job_column *column = &placer->column;
 	float move_cost = (placer->task == PLACE_FIRST ? FIRST_MOVE_WEIGHT : LATER_MOVE_WEIGHT) *
 			  (float)MAX(sender->shift_count, 1) / (float)placer->senders.shift_count;
 
+	placer->preferred_exits = preferred_exits;
 	for (unsigned tries = 0; tries < MAX_TRIES; tries++) {
 		placer->search++;
 		cheapest_from(placer, sender->sw, move_cost);
 
-		uint32_t sw = job_column_take_path(&placer->column, sender->sw, placer->best_exits);
+		uint32_t sw = job_column_take_path(column, sender->sw, placer->best_exits);
 
 		if (sw == NO_INDEX)
-			return true;
+			return;
 		placer->refused[placer->best_exits[sw]] = placer->lid_serial;
 	}
-	return false;
+	/* What no flow has fixed is the general solution, which is always allowed. */
+	job_column_take_path(column, sender->sw, column->exits[COLUMN_CHOSEN]);
 }
 
 /* Reads the paths that the senders have in `tables`, and no other entries. */
@@ -417,8 +426,8 @@ static float route_senders(struct placer *placer, bool only_rings)
 			only_rings && !sender_is_in_ring(sender) &&
 			job_column_take_path(column, sender->sw, placer->former_exits) == NO_INDEX;
 
-		if (!stays && !take_cheapest_path(placer))
-			job_column_take_path(column, sender->sw, chosen);
+		if (!stays)
+			take_cheapest_path(placer, placer->former_exits);
 		cost += path_cost(placer, chosen);
 		count_sender(placer, sender, chosen, 1);
 	}
@@ -480,36 +489,65 @@ static bool advance(const struct placer *placer, const struct placement *placeme
 	return false;
 }
 
-bool placer_keep(struct placer *placer, struct placement *placement, const struct plan *old)
+static void begin_job(struct placer *placer, const struct placement *placement,
+		      enum placer_task task)
 {
-	struct senders *senders = &placer->senders;
-	bool any_due = false;
+	senders_init(&placer->senders, placement->job, placement->ports,
+		     placer->plan->switch_count);
+	placer->task = task;
+	placer->flow_mbps = 1;
+	for (uint32_t i = 0; i < placement->job->port_count; i++)
+		placer->flow_mbps = MAX(placer->flow_mbps, (float)placement->ports[i].mbps);
+}
 
-	senders_init(senders, placement->job, placement->ports, placer->plan->switch_count);
+/* Returns the job's own load, which now counts as that of another job. */
+static struct footprint end_job(struct placer *placer)
+{
+	struct footprint footprint = take_footprint(placer);
+
+	senders_release(&placer->senders);
+	footprint_count(&footprint, placer->load, 1);
+	return footprint;
+}
+
+/* Returns whether any flow is displaced. Only those flows are added to the job's own load. */
+static bool keep_senders(struct placer *placer)
+{
+	struct job_column *column = &placer->column;
+	bool is_displaced = false;
+
+	for (uint32_t i = 0; i < placer->senders.count; i++) {
+		placer->sender = &placer->senders.list[i];
+		if (job_column_take_path(column, placer->sender->sw, placer->former_exits) ==
+		    NO_INDEX)
+			continue;
+		take_cheapest_path(placer, column->exits[COLUMN_GENERAL]);
+		count_sender(placer, placer->sender, column->exits[COLUMN_CHOSEN], 1);
+		is_displaced = true;
+	}
+	return is_displaced;
+}
+
+void placer_keep(struct placer *placer, struct placement *placement, const struct plan *old)
+{
+	struct job_column *column = &placer->column;
+
+	if (!memchr(placement->is_due, true, placement->job->port_count))
+		return;
+	begin_job(placer, placement, PLACE_AGAIN);
 	for (struct cursor at = { 0 }; advance(placer, placement, &at);) {
 		const struct job_port *port = &placement->ports[at.index];
-		bool *is_due = &placement->is_due[at.index];
 
-		if (!*is_due)
+		if (!placement->is_due[at.index] ||
+		    !job_column_start(column, port->lid, port->sw, NULL))
 			continue;
-		*is_due = false;
-		if (!job_column_start(&placer->column, port->lid, port->sw, NULL))
-			continue;
-		senders_list(senders, at.rank, at.rail);
+		senders_list(&placer->senders, at.rank, at.rail);
 		read_former_paths(placer, old, port->lid);
-		for (uint32_t i = 0; i < senders->count; i++)
-			*is_due |= job_column_take_path(&placer->column, senders->list[i].sw,
-							placer->former_exits) != NO_INDEX;
-		job_column_write(&placer->column, port->lid, placer->column.exits[COLUMN_GENERAL],
-				 placer->plan);
-		placement->has_kept_routes |=
-			memcmp(placer->column.exits[COLUMN_CHOSEN],
-			       placer->column.exits[COLUMN_GENERAL],
-			       placer->plan->switch_count * sizeof(uint32_t)) != 0;
-		any_due |= *is_due;
+		placement->is_due[at.index] = keep_senders(placer);
+		placement->has_kept_routes |= job_column_write(
+			column, port->lid, column->exits[COLUMN_GENERAL], placer->plan);
 	}
-	senders_release(senders);
-	return any_due;
+	free(end_job(placer).links);
 }
 
 /* Lists the port's senders, and reads the paths that they have in the plan. */
@@ -631,14 +669,10 @@ void placer_place(struct placer *placer, struct placement *placement, enum place
 		       (int64_t)WORK_PER_PORT * job->port_count;
 
 	footprint_count(&placement->footprint, placer->load, -1);
-	senders_init(&placer->senders, job, placement->ports, placer->plan->switch_count);
-	placer->task = task;
-	placer->flow_mbps = 1;
-	for (uint32_t i = 0; i < job->port_count; i++)
-		placer->flow_mbps = MAX(placer->flow_mbps, (float)placement->ports[i].mbps);
+	begin_job(placer, placement, task);
 	count_job(placer, placement, false, 1);
 	placer->work_left = work;
-	for (int round = 0; task != PLACE_NOTHING && round < MAX_ROUNDS; round++) {
+	for (int round = 0; round < MAX_ROUNDS; round++) {
 		bool has_moved = improve_job(placer, placement);
 
 		if (task == PLACE_FIRST && !round && placer->work_left > work / 2)
@@ -647,7 +681,5 @@ void placer_place(struct placer *placer, struct placement *placement, enum place
 			break;
 	}
 	free(placement->footprint.links);
-	placement->footprint = take_footprint(placer);
-	senders_release(&placer->senders);
-	footprint_count(&placement->footprint, placer->load, 1);
+	placement->footprint = end_job(placer);
 }

@@ -20,7 +20,6 @@ struct placement {
 };
 
 enum placer_task {
-	PLACE_NOTHING, /* Only work out the footprint. */
 	PLACE_FIRST, /* The hosts are idle, so any route may move. */
 	PLACE_AGAIN, /* The job is running, so a route moves only for a clear gain. */
 	PLACE_RINGS, /* The same, and only for the sake of a ring. */
@@ -46,10 +45,11 @@ void placer_add_load(struct placer *placer, const struct footprint *footprint);
 bool placer_ring_is_congested(const struct placer *placer, const struct footprint *footprint);
 
 /*
- * Gives the job's flows to the due ports the paths that they have in `old`. A port stays due if one
- * of those paths is no longer allowed. Returns whether any port does.
+ * Gives the job's flows to the due ports the paths that they have in `old`. A flow whose path is no
+ * longer allowed takes the one with the least counted load, and its port stays due. That is quick
+ * enough for a repair, since it does not look at the job's steps, nor renew its footprint.
  */
-bool placer_keep(struct placer *placer, struct placement *placement, const struct plan *old);
+void placer_keep(struct placer *placer, struct placement *placement, const struct plan *old);
 /*
  * Moves the routes to the due ports, and renews the job's footprint, which counts as load both
  * before and after.

@@ -4,6 +4,7 @@
 
 #include "fabric/job_hosts.h"
 #include "routing/jobs/job_quality.h"
+#include "routing/jobs/job_routes.h"
 #include "routing/jobs/traffic.h"
 #include "routing/router.h"
 #include "tests/unit/routing/routes.h"
@@ -237,6 +238,7 @@ static void a_repair_keeps_the_rings_free(void **state)
 	struct cluster cluster = cluster_of("tree:8,12,8 --scramble", "fattree");
 	struct plan *first = plan_get(cluster.plan);
 	const struct node *leaf = &cluster.fabric->nodes[routes_node(cluster.fabric, "leaf3")];
+	unsigned free_at_once = 0;
 
 	fill(&cluster, 4, 2, 1, 7);
 	for (uint32_t port = leaf->first_port; port <= leaf->first_port + leaf->port_count;
@@ -247,12 +249,16 @@ static void a_repair_keeps_the_rings_free(void **state)
 			continue;
 		fabric_disconnect(cluster.fabric, port);
 		replan(&cluster, router_plan);
+		assert_true(routes_are_sound(cluster.fabric, cluster.plan));
+		free_at_once += worst_ring(&cluster, cluster.plan, 1) == 1;
+		replan(&cluster, router_place_jobs);
 		assert_free_rings(&cluster);
 		fabric_connect(cluster.fabric, port, peer);
 		replan(&cluster, router_plan);
 		assert_free_rings(&cluster);
 		assert_int_equal(routes_count_changes(first, plan_general(cluster.plan)), 0);
 	}
+	assert_int_equal(free_at_once, 8);
 	plan_put(first);
 	release(&cluster);
 }
@@ -270,6 +276,9 @@ static void a_ring_leaves_a_link_that_slows_down(void **state)
 	slow->width = cluster.fabric->ports[slow->peer].width = 1;
 	assert_true(mean_quality(&cluster, cluster.plan).ring == 0.25);
 	replan(&cluster, router_plan);
+	assert_true(job_routes_are_provisional(cluster.plan));
+	replan(&cluster, router_place_jobs);
+	assert_false(job_routes_are_provisional(cluster.plan));
 	assert_true(mean_quality(&cluster, cluster.plan).ring == 1);
 	release(&cluster);
 }
