@@ -22,6 +22,9 @@ EXTRA_DIST += contrib/engine/.clang-tidy
 prometheusdocdir = $(docdir)/prometheus
 dist_prometheusdoc_DATA = contrib/prometheus/weft.grafana.json contrib/prometheus/weft.rules.yml
 
+slurmdir = $(prefix)/lib/weft/slurm
+dist_slurm_SCRIPTS = contrib/slurm/epilog contrib/slurm/prolog contrib/slurm/sync
+
 completiondir = $(datadir)/bash-completion/completions
 dist_completion_DATA = contrib/completion/weftctl
 

@@ -1,16 +1,17 @@
 #!/bin/bash
-# fetch-tools.sh DIRECTORY puts Debian's opensm, ibdmchk and promtool into DIRECTORY/bin, and the
-# libraries that they need and this machine lacks into DIRECTORY/lib.
+# fetch-tools.sh DIRECTORY puts Debian's opensm, ibdmchk, promtool, and slurmctld with its clients
+# into DIRECTORY/bin, and the libraries that they need and this machine lacks into DIRECTORY/lib.
 #
 # The packages are unpacked and never installed: installing opensm starts a subnet manager on every
-# port of the host, and installing prometheus starts a server.
+# port of the host, and installing prometheus or slurmctld starts a server.
 set -euo pipefail
 script=$(realpath "$0")
 # shellcheck source=tests/private-apt.sh
 . "${script%/*}/private-apt.sh"
 
-packages=(ibutils opensm prometheus)
-programs=(usr/bin/ibdmchk usr/sbin/opensm usr/bin/promtool)
+packages=(ibutils opensm prometheus slurm-client slurm-wlm-basic-plugins slurmctld)
+programs=(usr/bin/ibdmchk usr/sbin/opensm usr/bin/promtool usr/sbin/slurmctld
+	usr/bin/{salloc,scancel,scontrol,squeue})
 
 die() {
 	echo "fetch-tools.sh: $*" >&2
@@ -23,7 +24,8 @@ missing() {
 
 	for program in "${programs[@]##*/}"; do
 		if [[ -x bin/$program ]]; then
-			LD_LIBRARY_PATH=$PWD/lib ldd "bin/$program" 2>&1 | grep 'not found' || true
+			LD_LIBRARY_PATH=$PWD/lib:$PWD/lib/slurm-wlm ldd "bin/$program" 2>&1 |
+				grep 'not found' || true
 		else
 			echo "bin/$program"
 		fi
@@ -41,6 +43,9 @@ fetch() (
 	update_lists /var/lib/dpkg/status
 	list_packages >root.list
 	unpack root
+	# Installing the package would make this name.
+	mv root/usr/sbin/slurmctld{-wlm,}
+	mv root/usr/lib/*/slurm-wlm ../lib
 	mv "${programs[@]/#/root/}" ../bin
 	find root -name 'lib*.so.*' -exec cp -P -t ../lib {} +
 )

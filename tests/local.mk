@@ -24,6 +24,7 @@ E2E_TESTS = \
 	tests/e2e/test_report.py \
 	tests/e2e/test_service.py \
 	tests/e2e/test_settings_check.py \
+	tests/e2e/test_slurm.py \
 	tests/e2e/test_standby.py \
 	tests/e2e/test_state.py \
 	tests/e2e/test_steer.py \
@@ -46,7 +47,7 @@ EXTRA_DIST += $(E2E_TESTS) tests/e2e/asan.supp tests/e2e/emulator.py tests/e2e/f
 TESTS += tests/test_summarize.py
 EXTRA_DIST += tests/summarize.py tests/test_summarize.py
 
-# `make tools` unpacks OpenSM, ibdmchk and promtool here, for the tests and for `make bench`.
+# `make tools` unpacks OpenSM, ibdmchk, promtool and Slurm here, for the tests and for `make bench`.
 WEFT_TOOLS_DIR ?= $(abs_top_builddir)/tools
 EXTRA_DIST += tests/fetch-tools.sh tests/private-apt.sh
 .PHONY: tools
