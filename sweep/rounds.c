@@ -148,6 +148,15 @@ static bool begin_joins(struct sweep *sweep)
 	return true;
 }
 
+/* Whether a repair was left unfinished, other than by a switch that cannot be written. */
+static bool owes_repair(const struct sweep *sweep)
+{
+	uint32_t sw = sweep->rounds.broken_switch;
+
+	return sweep->survey.broken_us &&
+	       (sw == NO_INDEX || !sweep->survey.fabric->switches[sw].frozen);
+}
+
 /*
  * Until every other SM has been polled, only repairs run: one of those SMs may be the master of the
  * newly found switches.
@@ -158,7 +167,7 @@ static bool is_round_due(struct sweep *sweep)
 
 	if (!needs_repair(sweep) && !remote_sms_have_all_been_asked(&sweep->election.others))
 		return false;
-	if (!needs_repair(sweep) && when_us != NO_DEADLINE)
+	if (!needs_repair(sweep) && !owes_repair(sweep) && when_us != NO_DEADLINE)
 		when_us = MAX(when_us, reroute_holds_until(&sweep->reroute));
 	if (now_of(sweep) < when_us)
 		sweep_wake_at(sweep, when_us);

@@ -129,6 +129,35 @@ static void a_cable_is_repaired_during_a_drain(void **state)
 	assert_false(impact_carries_hosts(view, view->fabric->nodes[spine].first_port));
 }
 
+/* New hosts wait for a search that has had to start again, but the rest of a repair must not. */
+static void a_failed_repair_is_retried_during_a_search(void **state)
+{
+	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
+	uint32_t leaf = testbed_truth(testbed)->ports[scenario_port(testbed, CABLE)].node;
+
+	testbed->harness->background.max_job_ns = SIM_MS(5);
+
+	struct client *client = client_send(testbed, "rebalance");
+
+	scenario_pause_background(testbed);
+	sim_refuse_attribute(testbed->sim, leaf,
+			     &(struct sim_refusal){ UMAD_SM_ATTR_LINEAR_FT,
+						    UMAD_STATUS_INVALID_ATTR_VALUE,
+						    .sets_only = true });
+	sim_unlink(testbed->sim, scenario_port(testbed, CABLE));
+	while (!manager_status(testbed->harness->manager)->routes_broken)
+		testbed_run(testbed, SIM_US(100));
+	/* The outdated search returns during the repair, and the next one takes seconds. */
+	testbed->harness->background.max_job_ns = SIM_S(10);
+	scenario_resume_background(testbed);
+	while (!sim_stats(testbed->sim)->refusals)
+		testbed_run(testbed, SIM_US(100));
+	sim_refuse_attribute(testbed->sim, leaf, &(struct sim_refusal){ 0 });
+	assert_in_range(scenario_await_repair(testbed), 1, SIM_MS(250));
+	assert_false(client_has_answer(client));
+	client_assert_true(client_receive(client), "subnet_up");
+}
+
 static void a_cable_is_repaired_during_a_rebalance(void **state)
 {
 	client_assert_true(repair_during_search(state, "rebalance"), "subnet_up");
@@ -209,6 +238,7 @@ int main(void)
 		SCENARIO(a_host_that_hangs_holds_up_only_itself),
 		SCENARIO(a_cable_is_repaired_during_a_drain),
 		SCENARIO(a_cable_is_repaired_during_a_rebalance),
+		SCENARIO(a_failed_repair_is_retried_during_a_search),
 		SCENARIO(a_cable_is_repaired_during_a_verify),
 		SCENARIO(the_death_of_each_spine_is_repaired_within_a_second),
 		SCENARIO(hosts_turn_active_while_others_still_power_on),
