@@ -268,6 +268,15 @@ static enum port_step configuring_step(const struct survey *survey, uint32_t ind
 	return port_settings_change_link(survey, index) ? PORTS_SWITCHES : PORTS_IN_SERVICE;
 }
 
+static enum port_step activating_step(const struct fabric *fabric, uint32_t port)
+{
+	if (fabric_is_trunk(fabric, port))
+		return PORTS_ACTIVATE_TRUNKS;
+	return fabric_is_switch_port(fabric, port) || port == fabric->own_port
+		       ? PORTS_ACTIVATE_ACCESS
+		       : PORTS_ACTIVATE_HOSTS;
+}
+
 static void take_step(struct survey *survey, uint32_t port, enum port_step step,
 		      const bool *switch_ready)
 {
@@ -276,7 +285,7 @@ static void take_step(struct survey *survey, uint32_t port, enum port_step step,
 
 	if (step == (is_trunk ? PORTS_ARM_TRUNKS : PORTS_ARM_HOSTS))
 		climb(survey, port, PORT_ARMED, switch_ready);
-	else if (step == (is_trunk ? PORTS_ACTIVATE_TRUNKS : PORTS_ACTIVATE_HOSTS))
+	else if (step == activating_step(fabric, port))
 		climb(survey, port, PORT_ACTIVE, switch_ready);
 	else if (!survey->ports[port].writes.checked && step == configuring_step(survey, port))
 		configure(survey, port);

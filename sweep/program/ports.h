@@ -15,6 +15,11 @@ enum port_step {
 	PORTS_ACTIVATE_TRUNKS,
 	PORTS_HOSTS, /* Adapters and routers that are not in service. */
 	PORTS_ARM_HOSTS, /* All other links, and enhanced ports 0. */
+	/*
+	 * The switches' ends of those links, and our own port. A host joins its groups as soon as
+	 * it is Active, so its way to the SA and back must be open by then.
+	 */
+	PORTS_ACTIVATE_ACCESS,
 	PORTS_ACTIVATE_HOSTS,
 	PORTS_IN_SERVICE, /* Last, so that the SA is ready for hosts that are told to reregister. */
 };

@@ -117,7 +117,8 @@ static enum step_result write_ports(struct program *program)
 {
 	enum port_step step = program->step->port_step;
 	bool for_trunks = step == PORTS_ARM_TRUNKS || step == PORTS_ACTIVATE_TRUNKS;
-	bool for_hosts = step == PORTS_ARM_HOSTS || step == PORTS_ACTIVATE_HOSTS;
+	bool for_hosts = step == PORTS_ARM_HOSTS || step == PORTS_ACTIVATE_ACCESS ||
+			 step == PORTS_ACTIVATE_HOSTS;
 
 	GROW(program->switch_ready, program->switch_capacity, plan_of(program)->switch_count);
 	for (uint32_t sw = 0; (for_trunks || for_hosts) && sw < plan_of(program)->switch_count;
@@ -398,6 +399,7 @@ static const struct program_step infiniband_steps[] = {
 	{ TREES, graft, .patience = BRIEF },
 	{ "writing alias GUIDs", write_aliases, .patience = BRIEF },
 	{ LINKS, write_ports, NULL, BRIEF, PORTS_ARM_HOSTS },
+	{ LINKS, write_ports, NULL, BRIEF, PORTS_ACTIVATE_ACCESS },
 	{ LINKS, write_ports, NULL, BRIEF, PORTS_ACTIVATE_HOSTS },
 	{ PORTS, write_ports, NULL, BRIEF, PORTS_IN_SERVICE },
 	{ PORTS, take_down_unfiltered_links, .patience = BRIEF },

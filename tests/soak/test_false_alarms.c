@@ -3,6 +3,7 @@
 
 #include "sim/state.h"
 #include "tests/soak/harness/control_client.h"
+#include "util/alloc.h"
 #include "util/log.h"
 
 static unsigned warnings;
@@ -301,6 +302,24 @@ static void the_discards_of_the_bring_up_are_not_counted(void **state)
 	assert_int_equal(total_of(testbed, COUNTER_TRANSMIT_DISCARDS), 2);
 }
 
+static void the_bring_up_discards_no_join_and_no_answer(void **state)
+{
+	static const char *const hosts[] = { "h00000", "h00037", "h00063" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(hosts); i++) {
+		struct testbed *testbed =
+			scenario_start_slow(state, "tree:16,4,4", testbed_config(NULL));
+		uint32_t own = scenario_port(testbed, hosts[i]);
+
+		sm_harness_stop(testbed->harness);
+		testbed->harness->port = own;
+		sm_harness_start(testbed->harness);
+		scenario_converge(testbed);
+		assert_int_equal(sim_stats(testbed->sim)->drops[SIM_DROP_LINK], 0);
+		scenario_end(state);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -315,6 +334,7 @@ int main(void)
 		SCENARIO(a_repeated_trap_is_logged_once_and_then_counted),
 		SCENARIO(a_mute_neighbour_is_not_taken_for_a_missing_link),
 		SCENARIO(a_mute_host_is_named),
+		SCENARIO(the_bring_up_discards_no_join_and_no_answer),
 		SCENARIO(the_discards_of_the_bring_up_are_not_counted),
 	};
 
