@@ -69,6 +69,7 @@ void sa_publish(struct sa *sa, struct view *view)
 		scheduler_clear(&sa->scheduler);
 		/* Hosts now join at another manager, so we would never see a refusal end. */
 		refusals_prune(&sa->state.multicast.refusals, NULL);
+		policy_groups_stand_down(&sa->state.policy_groups);
 		return;
 	}
 	scheduler_reserve(&sa->scheduler, view->fabric->endpoint_count);

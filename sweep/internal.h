@@ -100,6 +100,10 @@ struct sweep {
 	/* The whole fabric must be read again, because another master may have written to it. */
 	bool owes_reread;
 	uint64_t next_reread_us;
+	/* A standby reads the fabric only to see whether its problems last; and when it next may.
+	 */
+	bool is_refreshing;
+	uint64_t next_refresh_us;
 };
 
 static inline void sweep_wake_at(struct sweep *sweep, uint64_t when_us)

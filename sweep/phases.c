@@ -1,5 +1,7 @@
 #include "sweep/phases.h"
 
+#include <sys/param.h>
+
 #include "fabric/names.h"
 #include "sweep/discover/discover.h"
 #include "sweep/discover/discover_finish.h"
@@ -11,6 +13,9 @@
 
 #define PROGRESS_INTERVAL_US SECONDS(5)
 #define LONG_DISCOVERY_US SECONDS(1)
+/* A standby's refresh waits this long, and REFRESH_REST_FACTOR times as long as the last took. */
+#define REFRESH_PAUSE_US SECONDS(30)
+enum { REFRESH_REST_FACTOR = 20 };
 
 /* After so many readings of the whole fabric we write anyway, even if cables keep moving. */
 enum { MAX_REREADS = 3 };
@@ -28,6 +33,7 @@ static void begin_discovery(struct sweep *sweep)
 	struct survey *survey = &sweep->survey;
 
 	rounds_begin_sweep(sweep);
+	sweep->is_refreshing = false;
 	survey_take_request(survey, REASON_OTHER_MASTER);
 	if (survey_take_request(survey, REASON_DISTRUST)) {
 		sweep->rereads++;
@@ -54,6 +60,10 @@ static void end_without_round(struct sweep *sweep)
 	sweep->rounds.replans_begun = sweep->rounds.replans_asked;
 	full_sweep_fail(&sweep->full, sweep->status.reason);
 	rounds_end_sweep(sweep);
+	sweep->is_refreshing = false;
+	sweep->next_refresh_us =
+		survey_now(&sweep->survey) +
+		MAX(REFRESH_PAUSE_US, REFRESH_REST_FACTOR * sweep->status.last_sweep_us);
 	sweep->phase = IDLE;
 }
 
@@ -108,6 +118,44 @@ static void follow_lockout(struct sweep *sweep)
 	}
 }
 
+/* Whether there is a problem that only another discovery can end. */
+static bool has_discovery_problem(const struct sweep *sweep)
+{
+	static const char *const kinds[] = {
+		"bad-reply",	       "degraded-link", "duplicate-guid", "lid-space",
+		"link-awaits-restart", "mute-node",	"slow-links",	  "too-far",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (problems_count_of(sweep->survey.problems, kinds[i]))
+			return true;
+	return false;
+}
+
+/* No trap tells a standby that a fault is mended, so it reads the fabric while it lists one. */
+static bool begin_refresh(struct sweep *sweep)
+{
+	if (survey_now(&sweep->survey) < sweep->next_refresh_us) {
+		sweep_wake_at(sweep, sweep->next_refresh_us);
+		return false;
+	}
+	if (!has_discovery_problem(sweep))
+		return false;
+	begin_discovery(sweep);
+	sweep->is_refreshing = true;
+	return true;
+}
+
+/* A takeover needs a discovery that begins after the master's last write, so it ends a refresh. */
+static bool is_takeover_due(struct sweep *sweep)
+{
+	struct election *election = &sweep->election;
+
+	return election->role != ROLE_STANDBY ||
+	       (remote_sms_have_all_been_asked(&election->others) &&
+		election_judge(election).kind == VERDICT_LEAD);
+}
+
 /* Phases. Each returns whether it has moved on. */
 
 static bool leave_standby(struct sweep *sweep)
@@ -125,7 +173,7 @@ static bool leave_standby(struct sweep *sweep)
 		if (sweep->verdict.rival.state == SM_MASTER)
 			election_remind_master(election, &sweep->verdict.rival,
 					       sweep->sm_port.master_lid);
-		return false;
+		return begin_refresh(sweep);
 	}
 	begin_discovery(sweep);
 	return true;
@@ -224,8 +272,16 @@ static bool leave_discovering(struct sweep *sweep)
 {
 	struct survey *survey = &sweep->survey;
 
+	if (sweep->is_refreshing && is_takeover_due(sweep)) {
+		sweep->is_refreshing = false;
+		survey_request(survey, REASON_OTHER_MASTER);
+		sweep->phase = IDLE;
+		return true;
+	}
+	/* A refresh waits for silent nodes too, or it would take them for mended. */
 	if (admission_progress(&sweep->admission, SWITCH_FOUND, &sweep->deadline_us) ==
-	    STAGE_WAITING)
+		    STAGE_WAITING ||
+	    (sweep->is_refreshing && !discover_is_quiet(survey)))
 		return false;
 	discover_finish(survey);
 	links_announce(survey);

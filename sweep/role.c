@@ -5,6 +5,27 @@
 #include "fabric/names.h"
 #include "sweep/program/port_settings.h"
 #include "sweep/publish.h"
+#include "util/alloc.h"
+
+/* These come of routing, writing or traps, so only a master can see them end. */
+static void drop_master_problems(struct sweep *sweep)
+{
+	static const char *const kinds[] = {
+		"aliases-refused",   "keys-not-written",  "lossy-switch",
+		"multicast-routing", "qos-refused",	  "routing-failed",
+		LOOP_PROBLEM,	     "table-not-written", "trap-storm",
+	};
+	struct survey *survey = &sweep->survey;
+
+	for (uint32_t port = 0; port < survey->fabric->port_count; port++)
+		survey_resolve(survey, port, PORT_STUCK);
+	for (uint32_t sw = 0; sw < survey->fabric->switch_count; sw++)
+		survey->switches[sw].lossy = false;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		problems_clear_kind(survey->problems, kinds[i]);
+	problems_clear(survey->problems, "lid-space", NO_INDEX);
+	sl2vl_forget_failures(&sweep->program.sl2vl);
+}
 
 static void stop_serving(struct sweep *sweep)
 {
@@ -15,7 +36,7 @@ static void stop_serving(struct sweep *sweep)
 	sweep->rounds.attempt = sweep->rounds.restarts = 0;
 	survey->broken_us = 0;
 	reroute_stop(&sweep->reroute);
-	problems_clear_kind(survey->problems, "table-not-written");
+	drop_master_problems(sweep);
 	publish_survey(sweep, NULL);
 }
 

@@ -178,3 +178,10 @@ void policy_groups_settle(struct policy_groups *policy_groups, const struct poli
 	}
 	policy_groups_release(&before);
 }
+
+void policy_groups_stand_down(struct policy_groups *policy_groups)
+{
+	problems_clear_kind(policy_groups->problems, kinds[CHANGE_WAITS]);
+	/* A group may empty unseen, so the groups are settled again when we next serve. */
+	policy_groups->group_members->has_emptied_group = true;
+}

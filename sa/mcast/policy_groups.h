@@ -30,5 +30,7 @@ void policy_groups_release(struct policy_groups *policy_groups);
  */
 void policy_groups_settle(struct policy_groups *policy_groups, const struct policy *policy,
 			  const struct config *config);
+/* Another manager serves the hosts now, so we would not see a group lose its last member. */
+void policy_groups_stand_down(struct policy_groups *policy_groups);
 /* Whether the two differ in a parameter that members cache. */
 bool members_would_notice(const struct group_params *a, const struct group_params *b);

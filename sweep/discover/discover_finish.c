@@ -43,7 +43,8 @@ static void report_silence(struct survey *survey, uint32_t port)
 			     port_label(fabric, port).text);
 	else if (is_unexplained && entry->health.problem == PORT_FINE)
 		report_silent_neighbour(survey, port);
-	else if (!is_unexplained)
+	/* A standby leaves a silent node's reads unfinished, which is no sign that it answers. */
+	else if (!is_unexplained && (survey->is_master || !survey_is_reading(survey, port)))
 		survey_resolve(survey, port, PORT_MUTE);
 }
 

@@ -500,9 +500,11 @@ static bool is_kept_limited(const struct pkeys *pkeys, uint32_t port)
 	return is_limited;
 }
 
+/* Only a master reads the tables again, and so would see the keys go. */
 static void report_foreign_keys(const struct pkeys *pkeys, uint32_t port)
 {
-	if (port == NO_INDEX || pkeys->survey->enforcing || pkeys->policy->must_check_ports)
+	if (port == NO_INDEX || !pkeys->survey->is_master || pkeys->survey->enforcing ||
+	    pkeys->policy->must_check_ports)
 		problems_clear(pkeys->survey->problems, "foreign-partitions", 0);
 	else
 		problems_raise(
@@ -519,8 +521,10 @@ struct pkey_tables *pkeys_pkey_tables(struct pkeys *pkeys)
 
 	pkeys->has_changed = false;
 	if (pkeys->pkey_tables &&
-	    pkeys->pkey_tables->endpoint_count == survey->fabric->endpoint_count)
+	    pkeys->pkey_tables->endpoint_count == survey->fabric->endpoint_count &&
+	    pkeys->made_as_master == survey->is_master)
 		return pkeys->pkey_tables;
+	pkeys->made_as_master = survey->is_master;
 	cover(pkeys);
 	pkey_tables_put(pkeys->pkey_tables);
 	pkeys->pkey_tables = pkey_tables_create(survey->fabric->endpoint_count);

@@ -20,6 +20,7 @@ struct pkeys {
 	struct key_table *tables; /* By port index. */
 	size_t capacity;
 	struct pkey_tables *pkey_tables; /* NULL if it must be made anew. */
+	bool made_as_master; /* We were master when `pkey_tables` was made. */
 	bool has_changed; /* The keys in force differ from the last pkeys_pkey_tables(). */
 	unsigned reading; /* Tables that are being read in the background. */
 	bool is_held; /* context->keys_read() has held the writes back. */
