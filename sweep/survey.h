@@ -109,6 +109,8 @@ struct port_health {
 	uint8_t problem; /* enum port_problem */
 	bool doubtful : 1; /* End ports: the agent's last read failed. */
 	bool mute : 1; /* End ports: the agent is left alone until it answers a ping. */
+	/* End ports: the performance agent is silent, so the light sweep pings this one once. */
+	bool is_suspect : 1;
 	/* The node behind this port is mute or was refused, and is left alone too. */
 	bool unidentified : 1;
 	/* The agent refuses Get(PortInfo). The port is in service, so its last PortInfo is kept. */

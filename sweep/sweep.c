@@ -306,6 +306,11 @@ void sweep_withdraw_trial(struct sweep *sweep, const struct drain_trial *trial)
 		reroute_withdraw_trial(&sweep->reroute);
 }
 
+void sweep_suspect_agent(struct sweep *sweep, uint32_t end_port)
+{
+	sweep->survey.ports[end_port].health.is_suspect = true;
+}
+
 void sweep_poll_own_port(struct sweep *sweep)
 {
 	sm_port_poll_now(&sweep->sm_port);

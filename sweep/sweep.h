@@ -77,6 +77,8 @@ void sweep_withdraw_trial(struct sweep *sweep, const struct drain_trial *trial);
 struct admin_set_runner *sweep_admin_sets(struct sweep *sweep);
 /* Good until sweep_destroy(). Its requests fail unless we stand by. */
 struct standby_reader *sweep_standby_reader(struct sweep *sweep);
+/* Pings that end port's SMA within about a second. If it is silent, it becomes a mute node. */
+void sweep_suspect_agent(struct sweep *sweep, uint32_t end_port);
 /* Reads our own port's PortInfo now, to update status.master_lid. */
 void sweep_poll_own_port(struct sweep *sweep);
 /*

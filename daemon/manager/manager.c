@@ -133,6 +133,13 @@ static void on_fabric_event(void *listener, const struct fabric_event *event)
 	observer_notify(&manager->observer, event);
 }
 
+static void on_silent_counters(void *listener, uint32_t end_port)
+{
+	struct manager *manager = listener;
+
+	sweep_suspect_agent(manager->sweep, end_port);
+}
+
 static void on_trapped(void *listener, uint32_t port, const struct trap_notice *notice)
 {
 	struct manager *manager = listener;
@@ -444,6 +451,7 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 					      &manager->problems);
 	isolation_set_observer(manager->isolation, (struct observer){ on_fabric_event, manager });
 	start_counting(manager, config);
+	perfmgr_set_silence_listener(manager->perfmgr, on_silent_counters, manager);
 	perfmgr_set_listener(manager->perfmgr, isolation_hear_errors, manager->isolation);
 	hand_over_m_keys(manager);
 	return manager;

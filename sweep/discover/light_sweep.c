@@ -41,6 +41,14 @@ static void on_ping(const struct smp_request *request, const struct smp_result *
 		discover_revive(survey, request->subject);
 }
 
+static void on_suspect(const struct smp_request *request, const struct smp_result *result)
+{
+	struct survey *survey = conclude(request);
+
+	if (!result->data && result->outcome != SMP_UNREACHABLE)
+		survey_mark(survey, request->subject, STALE_NODE);
+}
+
 static void on_description(const struct smp_request *request, const struct smp_result *result)
 {
 	struct survey *survey = conclude(request);
@@ -99,8 +107,19 @@ static void ping_port(struct light_sweep_pass *pass, uint32_t port)
 	static const struct smp_handler ping = { .done = on_ping,
 						 .queue = QUEUE_BACKGROUND,
 						 .once = true };
-	const struct survey_port *entry = &pass->survey->ports[port];
+	static const struct smp_handler probe = { .done = on_suspect,
+						  .queue = QUEUE_BACKGROUND,
+						  .once = true };
+	struct survey_port *entry = &pass->survey->ports[port];
 
+	if (entry->health.is_suspect) {
+		entry->health.is_suspect = false;
+		if (!entry->health.mute && survey_is_there(pass->survey, port)) {
+			survey_send(pass->survey, &probe, pass, port, UMAD_SM_ATTR_NODE_INFO,
+				    ZERO_MODIFIER);
+			pass->in_flight++;
+		}
+	}
 	/*
 	 * A node that answers pings and then fails again is pinged less often, or it would cause a
 	 * sweep every second.

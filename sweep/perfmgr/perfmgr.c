@@ -53,6 +53,8 @@ struct perfmgr {
 	struct agent *agents; /* By port index. */
 	size_t agent_capacity;
 	struct log_limit log_limit;
+	void (*hear_silence)(void *listener, uint32_t end_port); /* May be NULL. */
+	void *silence_listener;
 
 	uint64_t interval_us;
 	bool is_running, is_in_round, reads_only;
@@ -87,6 +89,19 @@ void perfmgr_destroy(struct perfmgr *perfmgr)
 	free(perfmgr);
 }
 
+void perfmgr_set_silence_listener(struct perfmgr *perfmgr,
+				  void (*hear)(void *listener, uint32_t end_port), void *listener)
+{
+	perfmgr->hear_silence = hear;
+	perfmgr->silence_listener = listener;
+}
+
+static void report_silence(const struct perfmgr *perfmgr, uint32_t end_port)
+{
+	if (perfmgr->hear_silence)
+		perfmgr->hear_silence(perfmgr->silence_listener, end_port);
+}
+
 void perfmgr_set_interval(struct perfmgr *perfmgr, uint32_t seconds)
 {
 	perfmgr->interval_us = SECONDS(seconds);
@@ -113,6 +128,7 @@ static void end_poll(struct perfmgr *perfmgr, const struct fabric *fabric, struc
 		agent->failures = 0;
 		return;
 	}
+	report_silence(perfmgr, slot->poll.agent);
 	if (agent->failures == 1 &&
 	    log_limit_allows(&perfmgr->log_limit, perfmgr->io->now_us(perfmgr->io)))
 		log_info("cannot read the counters of %s",
@@ -189,6 +205,7 @@ static bool begin_poll(struct perfmgr *perfmgr, const struct view *view, struct 
 			*agent = (struct agent){ 0 };
 		} else if (agent->rounds_to_skip) {
 			agent->rounds_to_skip--;
+			report_silence(perfmgr, port);
 		} else {
 			pma_poll_begin(&slot->poll, perfmgr->codec, view->fabric, port);
 			slot->poll.reads_only = perfmgr->reads_only;

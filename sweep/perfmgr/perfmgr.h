@@ -26,6 +26,9 @@ void perfmgr_set_interval(struct perfmgr *perfmgr, uint32_t seconds);
 void perfmgr_set_listener(struct perfmgr *perfmgr,
 			  void (*hear)(void *listener, const struct link_verdict *verdict),
 			  void *listener);
+/* In each round, the listener gets the end port of every agent whose counters are not read. */
+void perfmgr_set_silence_listener(struct perfmgr *perfmgr,
+				  void (*hear)(void *listener, uint32_t end_port), void *listener);
 /*
  * Has both ends of the port's link read soon, out of turn, because a trap has told of errors.
  * Anybody can send a trap, so only the counters are believed.
