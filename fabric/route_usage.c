@@ -41,9 +41,17 @@ void route_usage_init(struct route_usage *usage, const struct view *view, const 
 	}
 }
 
+static void note_failure(struct route_failures *failures, uint32_t sw, uint32_t lid)
+{
+	if (!failures->count)
+		*failures = (struct route_failures){ .first_lid = lid, .sw = sw };
+	failures->count += failures->last_lid != lid;
+	failures->last_lid = lid;
+}
+
 /*
  * Follows the route from a switch until it meets one that was followed to this LID before. Returns
- * the switch at which it breaks off, or NO_INDEX.
+ * the switch from which it cannot be followed further, or NO_INDEX.
  */
 static uint32_t follow(struct route_usage *usage, uint32_t sw, uint32_t lid, size_t *steps)
 {
@@ -51,9 +59,9 @@ static uint32_t follow(struct route_usage *usage, uint32_t sw, uint32_t lid, siz
 
 	for (; usage->visited_for[sw] != lid; ++*steps) {
 		const struct node *node = fabric_switch_node(fabric, sw);
-		unsigned number = plan_port(usage->view->plan, sw, lid);
+		unsigned number = view_exit_port(usage->view, sw, lid);
 
-		if (number > node->port_count)
+		if (number > node->port_count || !view_knows_exit_port(usage->view, sw, lid))
 			return sw;
 
 		uint32_t out = node->first_port + number;
@@ -78,18 +86,18 @@ static uint32_t follow(struct route_usage *usage, uint32_t sw, uint32_t lid, siz
 bool route_usage_advance(struct route_usage *usage, size_t steps)
 {
 	for (size_t taken = 0; usage->next_lid < usage->lid_count; usage->next_lid++) {
-		uint32_t lid = usage->lids[usage->next_lid], lost_at = NO_INDEX;
+		uint32_t lid = usage->lids[usage->next_lid];
 
 		if (taken >= steps)
 			return false;
 		for (size_t i = 0; i < usage->leaf_count; i++, taken++) {
 			uint32_t sw = follow(usage, usage->leaves[i], lid, &taken);
 
-			lost_at = lost_at == NO_INDEX ? sw : lost_at;
-		}
-		if (lost_at != NO_INDEX && !usage->unreached_count++) {
-			usage->unreached_lid = lid;
-			usage->lost_at = lost_at;
+			if (sw != NO_INDEX)
+				note_failure(view_knows_exit_port(usage->view, sw, lid)
+						     ? &usage->unreached
+						     : &usage->unknown,
+					     sw, lid);
 		}
 	}
 	return true;

@@ -6,12 +6,17 @@
 
 #include "fabric/view.h"
 
+/* A number of LIDs, the first and last of them, and the switch where a route to the first ends. */
+struct route_failures {
+	uint32_t count, first_lid, last_lid, sw;
+};
+
 struct route_usage {
 	/* A bit set of ports: both ends of each link between switches, and each switch's port 0. */
 	uint64_t *ports;
 	uint32_t link_count;
-	/* The LIDs that some other end port does not reach, and the switch that loses the first. */
-	uint32_t unreached_count, unreached_lid, lost_at;
+	struct route_failures unreached; /* The LIDs that some other end port does not reach. */
+	struct route_failures unknown; /* Those with a route into an LFT block that is not known. */
 
 	const struct view *view;
 	uint32_t *lids, *leaves, *visited_for;

@@ -33,6 +33,19 @@ struct view *view_create(struct fabric *fabric, struct plan *plan)
 	return view;
 }
 
+struct view *view_with_fabric(const struct view *view, struct fabric *fabric)
+{
+	struct view *copy = view_create(fabric, view->plan);
+
+	if (view->held)
+		copy->held = xcalloc(view->plan->switch_count, sizeof(*copy->held));
+	for (uint32_t sw = 0; view->held && sw < view->plan->switch_count; sw++) {
+		copy->held[sw] = view->held[sw];
+		lft_get(copy->held[sw].row);
+	}
+	return copy;
+}
+
 struct view *view_get(struct view *view)
 {
 	if (view)
@@ -45,6 +58,9 @@ void view_put(struct view *view)
 	if (!view || --view->references)
 		return;
 	fabric_destroy(view->fabric);
+	for (uint32_t sw = 0; view->held && sw < view->plan->switch_count; sw++)
+		lft_put(view->held[sw].row);
+	free(view->held);
 	plan_put(view->plan);
 	pkey_tables_put(view->pkey_tables);
 	free(view->endpoint_by_lid);

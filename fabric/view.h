@@ -8,11 +8,23 @@
 #include "fabric/fabric.h"
 #include "fabric/pkey_tables.h"
 #include "fabric/plan.h"
+#include "util/bitset.h"
+
+enum { LFT_MAX_BLOCKS = (MAX_UNICAST_LID + 1) / LFT_BLOCK_SIZE };
+
+/* What a switch in service holds in place of the plan's LFT. */
+struct held_lft {
+	struct lft *row; /* As long as the plan's rows; NULL if the switch holds the plan's. */
+	/* The blocks of which we cannot tell. `row` has the plan's entries there. */
+	uint64_t unknown[BITSET_WORDS(LFT_MAX_BLOCKS)];
+};
 
 struct view {
 	atomic_uint references;
 	struct fabric *fabric;
 	struct plan *plan; /* NULL unless we are master and have written verified tables. */
+	/* By the plan's switch index; NULL if every switch in service holds the plan. Owned. */
+	struct held_lft *held;
 	struct pkey_tables
 		*pkey_tables; /* May be NULL. Whoever sets it gives the view a reference. */
 	uint32_t lid_count;
@@ -24,6 +36,29 @@ struct view *view_create(struct fabric *fabric, struct plan *plan);
 /* Both accept NULL. */
 struct view *view_get(struct view *view);
 void view_put(struct view *view);
+/* A new view of `fabric`, which it takes over, with the plan and the held LFTs of `view`. */
+struct view *view_with_fabric(const struct view *view, struct fabric *fabric);
+
+/* The switch's LFT if it is not the plan's, or else NULL. */
+static inline const struct lft *view_held_lft(const struct view *view, uint32_t sw)
+{
+	return view->held && sw < view->plan->switch_count ? view->held[sw].row : NULL;
+}
+
+/* As plan_port(), but by what the switch holds, as far as that is known. */
+static inline uint8_t view_exit_port(const struct view *view, uint32_t sw, uint32_t lid)
+{
+	const struct lft *row = view_held_lft(view, sw);
+
+	return row && lid < row->lid_count ? row->port[lid] : plan_port(view->plan, sw, lid);
+}
+
+/* Whether view_exit_port() is known to be what the switch holds. */
+static inline bool view_knows_exit_port(const struct view *view, uint32_t sw, uint32_t lid)
+{
+	return !view_held_lft(view, sw) ||
+	       !bitset_has(view->held[sw].unknown, lid / LFT_BLOCK_SIZE);
+}
 
 /* The live endpoint that has `lid` among its 2^LMC LIDs, or NO_INDEX. */
 static inline uint32_t view_endpoint_by_lid(const struct view *view, uint32_t lid)

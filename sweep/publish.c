@@ -1,6 +1,7 @@
 #include "sweep/publish.h"
 
 #include "fabric/node_name_map.h"
+#include "util/alloc.h"
 
 /*
  * The SA forgets a port that a routed view lacks, so that port needs ClientReregister when it
@@ -14,6 +15,19 @@ static void note_forgotten_hosts(struct survey *survey, const struct fabric *fab
 		survey->ports[port].writes.needs_reregister = true;
 		survey->ports[port].writes.checked = false;
 	}
+}
+
+/* Adds what the switches that lack the view's plan hold instead. That plan is the round's. */
+static struct view *with_held_lfts(const struct program *program, struct view *view)
+{
+	if (!view->plan)
+		return view;
+	for (uint32_t sw = program_find_lagging(program, 0); sw != NO_INDEX;
+	     sw = program_find_lagging(program, sw + 1)) {
+		view->held = view->held ?: xcalloc(view->plan->switch_count, sizeof(*view->held));
+		view->held[sw] = lft_shadow_held(&program->shadow, sw, view->plan->lft[sw]);
+	}
+	return view;
 }
 
 /* Takes `view` over, which nobody else may have seen yet. */
@@ -47,7 +61,7 @@ void publish_survey(struct sweep *sweep, struct plan *plan)
 	for (uint32_t endpoint = 0; plan && endpoint < fabric->endpoint_count; endpoint++)
 		if (is_being_renumbered(fabric, endpoint))
 			fabric->endpoints[endpoint].lid = 0;
-	publish(sweep, view_create(fabric, plan));
+	publish(sweep, with_held_lfts(&sweep->program, view_create(fabric, plan)));
 }
 
 void publish_without_old_lids(struct sweep *sweep)
@@ -63,7 +77,7 @@ void publish_without_old_lids(struct sweep *sweep)
 		fabric->endpoints[index].lid = 0;
 	}
 	if (fabric)
-		publish(sweep, view_create(fabric, view->plan));
+		publish(sweep, view_with_fabric(view, fabric));
 }
 
 void publish_target(struct sweep *sweep)
@@ -79,7 +93,7 @@ void publish_target(struct sweep *sweep)
 	}
 	/* A view that has P_Key tables has been published before, and must not be changed. */
 	if (!target->pkey_tables && !renumbers)
-		publish(sweep, view_get(target));
+		publish(sweep, with_held_lfts(&sweep->program, view_get(target)));
 	else if (renumbers || sweep->program.pkeys.has_changed)
 		publish_survey(sweep, target->plan);
 }
@@ -90,5 +104,5 @@ void publish_keys(struct sweep *sweep)
 
 	/* A reload always calls this, and may have changed the node-name-map. */
 	fabric_set_names(fabric, fabric_names(sweep->survey.fabric));
-	publish(sweep, view_create(fabric, sweep->view->plan));
+	publish(sweep, view_with_fabric(sweep->view, fabric));
 }

@@ -3,7 +3,10 @@
 
 #include "sweep/internal.h"
 
-/* Publishes a copy of the survey's fabric. With a plan, the copy has only what is admitted. */
+/*
+ * Publishes a copy of the survey's fabric. `plan` is the round's, or NULL. With a plan, the copy
+ * has only what is admitted.
+ */
 void publish_survey(struct sweep *sweep, struct plan *plan);
 /* Publishes the plan that the round has written. */
 void publish_target(struct sweep *sweep);

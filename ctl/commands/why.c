@@ -66,6 +66,8 @@ static enum health judge(const json_t *answer)
 		return HEALTH_CRITICAL;
 	json_array_foreach (field(answer, "nodes"), i, node)
 		health = worst_of(field(node, "findings"), health);
+	if (health != HEALTH_CRITICAL && field_integer(answer, "routes.unknown_lids"))
+		return HEALTH_UNKNOWN;
 	return health;
 }
 

@@ -62,7 +62,9 @@ static void show_one(FILE *out, const json_t *answer)
 	if (json_is_true(field(answer, "found")))
 		show_path_record(out, answer);
 	else
-		fprintf(out, "No path: %s\n", cell_at(answer, "reason").text);
+		fprintf(out, "%s: %s\n",
+			json_is_true(field(answer, "unknown")) ? "Cannot tell" : "No path",
+			cell_at(answer, "reason").text);
 	if (json_array_size(field(answer, "hops"))) {
 		fputc('\n', out);
 		table_print(out, columns, field(answer, "hops"), "");

@@ -264,6 +264,12 @@ static void show_faults_of_the_set(FILE *out, const json_t *answer)
 			count_at(answer, "routes.unreached_lids", "LID", "LIDs").text,
 			format_place(field(answer, "routes.first_unreached.from")).text,
 			format_place(field(answer, "routes.first_unreached.to")).text);
+	if (field(answer, "routes.first_unknown"))
+		fprintf(out,
+			"The routes to %s of these nodes are not known; for one, from %s to %s\n",
+			count_at(answer, "routes.unknown_lids", "LID", "LIDs").text,
+			format_place(field(answer, "routes.first_unknown.from")).text,
+			format_place(field(answer, "routes.first_unknown.to")).text);
 }
 
 static void show_last_event(FILE *out, const json_t *answer)

@@ -207,7 +207,10 @@ static void add_hop(struct path *path, uint32_t in, uint32_t out)
 	json_array_append_new(path->hops, hop);
 }
 
-/* Follows the LFTs from one end, and visits each hop until the route arrives or breaks off. */
+/*
+ * Follows the LFTs from one end, and visits each hop until the route arrives or breaks off. Returns
+ * -EIO if it comes to an entry that is not known.
+ */
 static int walk(struct path *path, struct path_end from, struct path_end to,
 		void (*visit)(struct path *path, uint32_t in, uint32_t out))
 {
@@ -223,8 +226,14 @@ static int walk(struct path *path, struct path_end from, struct path_end to,
 			return error_set(&path->obstacle, -EIO,
 					 "the table by which %s forwards could not be read",
 					 node_label(fabric, fabric->ports[at].node).text);
+		if (node->type == NODE_SWITCH &&
+		    !view_knows_exit_port(path->view, node->switch_index, to.lid))
+			return error_set(
+				&path->obstacle, -EIO,
+				"the entry of %s for LID %u has been neither read nor acknowledged",
+				node_label(fabric, fabric->ports[at].node).text, to.lid);
 		if (node->type == NODE_SWITCH)
-			number = plan_port(path->view->plan, node->switch_index, to.lid);
+			number = view_exit_port(path->view, node->switch_index, to.lid);
 		else if (!hops)
 			number = fabric->ports[at].number;
 		if (!number || number > node->port_count || hops > fabric->switch_count)
@@ -309,14 +318,17 @@ static json_t *path_json(struct path path)
 	json_t *answer =
 		reply_pack("{s:o, s:o, s:o, s:o}", "from", end_json(fabric, path.from), "to",
 			   end_json(fabric, path.to), "hops", path.hops, "problems", path.problems);
-	bool found = !check_end(&path, path.from) && !check_end(&path, path.to) &&
-		     !choose_partition(&path) && !walk(&path, path.from, path.to, add_hop) &&
-		     !add_path_record(&path, answer);
+	int rc = check_end(&path, path.from) ?: check_end(&path, path.to) ?: choose_partition(&path);
+
+	rc = rc ?: walk(&path, path.from, path.to, add_hop);
+
+	bool found = !rc && !add_path_record(&path, answer);
 
 	json_object_update_new(
 		answer,
-		reply_pack("{s:b, s:o, s:o, s:o}", "found", found, "reason",
-			   found ? json_null() : reply_text(path.obstacle.text), "partition",
+		reply_pack("{s:b, s:b, s:o, s:o, s:o}", "found", found, "unknown", rc == -EIO,
+			   "reason", found ? json_null() : reply_text(path.obstacle.text),
+			   "partition",
 			   found && path.shows_partitions ? partition_json(&path) : json_null(),
 			   "sl_from", found ? sl_rule_json(&path) : json_null()));
 	if (found)

@@ -110,7 +110,8 @@ static json_t *fabric_fields(const struct evidence *evidence)
 {
 	const struct view *view = evidence->view;
 	const struct sweep_status *status = evidence->status;
-	bool is_verified = view->plan && !status->routes_broken && !status->has_adaptive_switch &&
+	bool is_verified = view->plan && !view->held && !status->routes_broken &&
+			   !status->has_adaptive_switch &&
 			   !problems_count_of(evidence->problems, LOOP_PROBLEM);
 	struct fabric_census census = fabric_census(view->fabric);
 

@@ -220,6 +220,17 @@ static json_t *problem_fields(struct question *question)
 	return reply_pack("{s:o, s:I}", "problems", list, "unlisted_count", unlisted);
 }
 
+static json_t *first_failure(const struct view *view, const struct route_failures *failures)
+{
+	const struct fabric *fabric = view->fabric;
+
+	if (!failures->count)
+		return json_null();
+	return reply_pack("{s:o, s:o}", "from",
+			  reply_port(fabric, fabric_switch_node(fabric, failures->sw)->first_port),
+			  "to", reply_port(fabric, view_port_by_lid(view, failures->first_lid)));
+}
+
 static json_t *routes_json(const struct question *question)
 {
 	const struct route_usage *usage = &question->usage;
@@ -227,19 +238,11 @@ static json_t *routes_json(const struct question *question)
 
 	if (!view->plan)
 		return json_null();
-
-	json_t *first = json_null();
-
-	if (usage->unreached_count)
-		first = reply_pack(
-			"{s:o, s:o}", "from",
-			reply_port(view->fabric,
-				   fabric_switch_node(view->fabric, usage->lost_at)->first_port),
-			"to",
-			reply_port(view->fabric, view_port_by_lid(view, usage->unreached_lid)));
-	return reply_pack("{s:I, s:i, s:i, s:o}", "leaves", (json_int_t)usage->leaf_count, "links",
-			  usage->link_count, "unreached_lids", usage->unreached_count,
-			  "first_unreached", first);
+	return reply_pack("{s:I, s:i, s:i, s:o, s:i, s:o}", "leaves", (json_int_t)usage->leaf_count,
+			  "links", usage->link_count, "unreached_lids", usage->unreached.count,
+			  "first_unreached", first_failure(view, &usage->unreached), "unknown_lids",
+			  usage->unknown.count, "first_unknown",
+			  first_failure(view, &usage->unknown));
 }
 
 static bool finish(struct call *call)

@@ -309,7 +309,7 @@ static bool fill_lft(const struct query *query, uint32_t port, uint8_t *record)
 	uint32_t first = number_in(query, record, LFT_RECORD_BLOCK) * LFT_BLOCK_SIZE;
 
 	for (uint32_t i = 0; i < LFT_BLOCK_SIZE; i++)
-		record[RECORD_TABLE + i] = plan_port(query->view->plan, sw, first + i);
+		record[RECORD_TABLE + i] = view_exit_port(query->view, sw, first + i);
 	return true;
 }
 

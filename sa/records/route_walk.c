@@ -52,6 +52,18 @@ struct walker {
 	struct walk_result result;
 };
 
+/*
+ * Paths go by the old LFT of a switch that cannot be written. One that is merely slow or lossy is
+ * about to get the plan's, and a path that is refused meanwhile would fail a connection for good.
+ */
+static const struct lft *lft_of(const struct view *view, uint32_t sw)
+{
+	const struct fabric_switch *model = &view->fabric->switches[sw];
+	const struct lft *held = model->frozen && !model->lossy ? view_held_lft(view, sw) : NULL;
+
+	return held ?: view->plan->lft[sw];
+}
+
 struct route_map *route_map_create(const struct view *view)
 {
 	const struct fabric *fabric = view->fabric;
@@ -66,10 +78,11 @@ struct route_map *route_map_create(const struct view *view)
 	map->capacity_count = 1;
 	for (uint32_t sw = 0; sw < MIN(fabric->switch_count, plan->switch_count); sw++) {
 		const struct node *node = fabric_switch_node(fabric, sw);
+		const struct lft *row = lft_of(view, sw);
 
-		if (plan->lft[sw])
-			map->tables[sw] = (struct table){ plan->lft[sw]->port, node->first_port,
-							  node->port_count };
+		if (row)
+			map->tables[sw] =
+				(struct table){ row->port, node->first_port, node->port_count };
 	}
 	return map;
 }

@@ -137,6 +137,38 @@ static uint8_t port_for(const struct lft_shadow *shadow, uint32_t sw, uint32_t l
 	return row && lid < row->lid_count ? row->port[lid] : NO_ROUTE;
 }
 
+/* Where the block was voided, the switch does not forward by what it shows. */
+static bool knows_block(const struct lft_shadow *shadow, uint32_t sw, uint32_t block)
+{
+	const struct lft_shadow_table *table = &shadow->tables[sw];
+	uint32_t first = block * LFT_BLOCK_SIZE;
+
+	if (!table->row || table->table_epoch != shadow->survey->switches[sw].table_epoch)
+		return false;
+	/* A row that has been read whole ends at the switch's LinearFDBTop. */
+	if (first >= table->row->lid_count)
+		return lft_shadow_is_sure(shadow, sw);
+	return !bitset_has(table->unsure, block) && table->row->port[first] != NODE_MAX_PORTS;
+}
+
+struct held_lft lft_shadow_held(const struct lft_shadow *shadow, uint32_t sw,
+				const struct lft *planned)
+{
+	struct held_lft held = { .row = lft_copy(planned) };
+	uint32_t top = shadow->survey->switches[sw].info.lft_top;
+
+	for (uint32_t block = 0; block < planned->lid_count / LFT_BLOCK_SIZE; block++) {
+		if (!knows_block(shadow, sw, block)) {
+			bitset_add(held.unknown, block);
+			continue;
+		}
+		for (uint32_t lid = block * LFT_BLOCK_SIZE; lid < (block + 1) * LFT_BLOCK_SIZE;
+		     lid++)
+			held.row->port[lid] = lid <= top ? port_for(shadow, sw, lid) : NO_ROUTE;
+	}
+	return held;
+}
+
 /* Whether a host, or a neighbour's table, hands the switch packets for that LID. */
 static bool is_fed(const struct lft_shadow *shadow, uint32_t sw, uint32_t lid)
 {

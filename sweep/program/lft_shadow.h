@@ -8,8 +8,6 @@
 #include "sweep/survey.h"
 #include "util/bitset.h"
 
-enum { LFT_MAX_BLOCKS = (MAX_UNICAST_LID + 1) / LFT_BLOCK_SIZE };
-
 struct lft_shadow_table {
 	struct lft *row; /* Often shared with a plan; NULL if nothing is known. */
 	uint64_t unsure[BITSET_WORDS(LFT_MAX_BLOCKS)]; /* Blocks that the switch may not hold. */
@@ -57,6 +55,9 @@ bool lft_shadow_share(struct lft_shadow *shadow, const struct plan *plan);
 /* The sure rows as a plan of that size, which the caller owns. */
 struct plan *lft_shadow_snapshot(const struct lft_shadow *shadow, uint32_t switch_count,
 				 uint32_t lid_count);
+/* What the switch holds in place of the row `planned`. The caller owns the result's row. */
+struct held_lft lft_shadow_held(const struct lft_shadow *shadow, uint32_t sw,
+				const struct lft *planned);
 /* Whether the switch is known to send a host's packets to a link that does not work. */
 bool lft_shadow_has_dead_route(const struct lft_shadow *shadow, const struct view *planned,
 			       uint32_t sw);

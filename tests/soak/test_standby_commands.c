@@ -393,6 +393,106 @@ static void refusals_name_the_master_and_counts_are_not_made_up(void **state)
 	assert_says(ask(master, "partition list"), "partitions", "\"full\": 18");
 }
 
+/* What status lists */
+
+static void hand_over(void)
+{
+	instance_yield(master, true);
+	testbed_run(testbed, SIM_S(15));
+	assert_true(instance_is_master(standby));
+	assert_false(instance_is_master(master));
+}
+
+static bool lists(const struct sm_instance *sm, const char *kind)
+{
+	return *scenario_problem(sm->harness, kind);
+}
+
+static void a_new_master_does_not_vouch_for_a_table_that_it_cannot_read(void **state)
+{
+	start(state, TREE);
+	sim_mute(testbed->sim, scenario_node(testbed, "leaf1"), true);
+	testbed_run(testbed, SIM_S(20));
+	sm_harness_crash(master->harness);
+	testbed_run(testbed, SIM_S(30));
+	assert_true(instance_is_master(standby));
+	assert_says(ask(standby, "status"), "routing", "\"verified\": false");
+	assert_says(ask(standby, "path h00003 h00009"), "found", "false");
+	assert_says(ask(standby, "path h00003 h00009"), "unknown", "true");
+	assert_says(ask(standby, "path h00003 h00009"), "reason", "leaf1");
+	assert_says(ask(standby, "path h00006 h00009"), "found", "true");
+	assert_says(ask(standby, "why h00003 h00009"), "routes", "\"unknown_lids\": 2");
+	assert_says(ask(standby, "why h00006 h00009"), "routes", "\"unknown_lids\": 0");
+	sim_mute(testbed->sim, scenario_node(testbed, "leaf1"), false);
+	testbed_run(testbed, SIM_S(10));
+	assert_says(ask(standby, "status"), "routing", "\"verified\": true");
+	assert_says(ask(standby, "path h00003 h00009"), "found", "true");
+}
+
+static void a_standby_lists_a_fault_for_as_long_as_it_lasts(void **state)
+{
+	start(state, TREE);
+	sim_degrade(testbed->sim, scenario_port(testbed, "leaf1:2"), 1);
+	sim_mute(testbed->sim, scenario_node(testbed, "h00007"), true);
+	testbed_run(testbed, SIM_S(80));
+	hand_over();
+	master->writes = 0;
+	for (int second = 0; second < 300; second++) {
+		testbed_run(testbed, SIM_S(1));
+		assert_true(lists(master, "degraded-link"));
+		assert_true(lists(master, "mute-node"));
+	}
+	sim_degrade(testbed->sim, scenario_port(testbed, "leaf1:2"), 0);
+	sim_mute(testbed->sim, scenario_node(testbed, "h00007"), false);
+	testbed_run(testbed, SIM_S(120));
+	assert_int_equal(manager_problems(master->harness->manager)->count, 0);
+	assert_int_equal(master->writes, 0);
+
+	/* With nothing listed, the standby reads no more. */
+	uint64_t sweeps = instance_status(master)->sweeps;
+
+	testbed_run(testbed, SIM_S(120));
+	assert_int_equal(instance_status(master)->sweeps, sweeps);
+}
+
+static void a_former_master_drops_what_only_writing_can_end(void **state)
+{
+	const struct sim_refusal refusal = { UMAD_SM_ATTR_PORT_INFO, UMAD_STATUS_INVALID_ATTR_VALUE,
+					     .sets_only = true };
+
+	start(state, TREE);
+	sim_refuse_attribute(testbed->sim, scenario_node(testbed, "h00004"), &refusal);
+	sim_reboot(testbed->sim, scenario_node(testbed, "h00004"), SIM_S(1));
+	testbed_run(testbed, SIM_S(20));
+	assert_true(lists(master, "stuck-port"));
+	hand_over();
+	assert_false(lists(master, "stuck-port"));
+	assert_true(lists(standby, "stuck-port"));
+	instance_yield(master, false);
+	instance_yield(standby, true);
+	testbed_run(testbed, SIM_S(30));
+	assert_true(lists(master, "stuck-port"));
+	assert_false(lists(standby, "stuck-port"));
+}
+
+static void a_refresh_does_not_delay_a_handover(void **state)
+{
+	start(state, TREE);
+	sim_degrade(testbed->sim, scenario_port(testbed, "leaf1:2"), 1);
+	testbed_run(testbed, SIM_S(10));
+	hand_over();
+	/* The refresh now waits for seconds, until this host's reads have failed. */
+	sim_mute(testbed->sim, scenario_node(testbed, "h00007"), true);
+	for (int i = 0; i < 6000 && instance_status(master)->is_idle; i++)
+		testbed_run(testbed, SIM_MS(10));
+	testbed_run(testbed, SIM_MS(100));
+	assert_false(instance_status(master)->is_idle);
+	instance_yield(master, false);
+	instance_yield(standby, true);
+	testbed_run(testbed, SIM_S(3));
+	assert_true(instance_is_master(master));
+}
+
 int main(void)
 {
 #define TEST(test) cmocka_unit_test_teardown(test, stop)
@@ -413,6 +513,10 @@ int main(void)
 		TEST(a_reading_outlasts_a_reload_and_uses_the_m_key),
 		TEST(groups_are_the_masters_also_after_a_split),
 		TEST(refusals_name_the_master_and_counts_are_not_made_up),
+		TEST(a_new_master_does_not_vouch_for_a_table_that_it_cannot_read),
+		TEST(a_standby_lists_a_fault_for_as_long_as_it_lasts),
+		TEST(a_former_master_drops_what_only_writing_can_end),
+		TEST(a_refresh_does_not_delay_a_handover),
 	};
 
 	log_set_level(LEVEL_ERROR);

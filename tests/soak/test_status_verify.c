@@ -2,6 +2,7 @@
 #include "tests/soak/harness/scenario.h"
 
 #include "mad/smp.h"
+#include "sa/records/route_walk.h"
 #include "sim/tables.h"
 #include "tests/soak/harness/control_client.h"
 #include "util/alloc.h"
@@ -94,6 +95,131 @@ static void status_shows_broken_routes_only_until_they_are_repaired(void **state
 	}
 	testbed_run(testbed, SIM_MS(50));
 	assert_status(testbed, false);
+}
+
+/* Switches that cannot be written */
+
+/* The hosts of leaf2 are h00008 to h00011. */
+static void cut_uplink_of_mute_leaf(struct testbed *testbed)
+{
+	sim_mute(testbed->sim, scenario_node(testbed, "leaf2"), true);
+	testbed_run(testbed, SIM_S(20));
+	sim_unlink(testbed->sim, scenario_port(testbed, "leaf2:6"));
+	testbed_run(testbed, SIM_S(20));
+	assert_int_not_equal(scenario_lost_pairs(testbed), 0);
+}
+
+static json_int_t routes_field(struct testbed *testbed, const char *words, const char *key)
+{
+	json_t *answer = client_ask(testbed, words);
+	json_t *field = json_object_get(json_object_get(answer, "routes"), key);
+	json_int_t value = json_integer_value(field);
+
+	assert_true(json_is_integer(field));
+	json_decref(answer);
+	return value;
+}
+
+/* `path` must find the routes that arrive, and no others. Returns of how many it cannot tell. */
+static unsigned check_paths_from(struct testbed *testbed, const char *from)
+{
+	uint32_t source = scenario_port(testbed, from);
+	unsigned unknown = 0;
+
+	for (unsigned host = 0; host < 16; host++) {
+		char to[16], words[64];
+
+		snprintf(to, sizeof(to), "h%05u", host);
+		snprintf(words, sizeof(words), "path %s %s", from, to);
+		if (!strcmp(from, to))
+			continue;
+
+		uint32_t port = scenario_port(testbed, to);
+		unsigned lid = fabric_lid_of(testbed_truth(testbed), port);
+		bool arrives = sim_trace(testbed->sim, source, lid, 0xffff, 0) == port;
+		json_t *answer = client_ask(testbed, words);
+		bool is_unknown = json_is_true(json_object_get(answer, "unknown"));
+		struct capacity capacity = CAPACITY_UNLIMITED;
+
+		assert_int_equal(json_is_true(json_object_get(answer, "found")),
+				 arrives && !is_unknown);
+		json_decref(answer);
+		unknown += is_unknown;
+
+		/* The SA refuses only the paths that are known to lose their packets. */
+		const struct view *view = manager_view(testbed->harness->manager);
+
+		assert_int_equal(
+			route_walk(view,
+				   view_port_by_lid(view,
+						    fabric_lid_of(testbed_truth(testbed), source)),
+				   lid, &capacity),
+			arrives || is_unknown);
+	}
+	return unknown;
+}
+
+static void assert_all_routes_known(struct testbed *testbed)
+{
+	sim_mute(testbed->sim, scenario_node(testbed, "leaf2"), false);
+	assert_repaired(testbed);
+	assert_int_equal(check_paths_from(testbed, "h00008"), 0);
+	assert_int_equal(routes_field(testbed, "why h000[00-15]", "unreached_lids"), 0);
+	assert_int_equal(routes_field(testbed, "why h000[00-15]", "unknown_lids"), 0);
+}
+
+static void routes_are_followed_by_the_table_that_a_mute_switch_holds(void **state)
+{
+	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
+
+	cut_uplink_of_mute_leaf(testbed);
+	assert_status(testbed, true);
+	assert_int_equal(check_paths_from(testbed, "h00008"), 0);
+	assert_int_equal(check_paths_from(testbed, "h00001"), 0);
+	/* Each of the four hosts of leaf2 loses the same LIDs. */
+	assert_int_equal(4 * routes_field(testbed, "why h000[00-15]", "unreached_lids"),
+			 scenario_lost_pairs(testbed));
+	assert_int_equal(routes_field(testbed, "why h000[00-07]", "unreached_lids"), 0);
+	assert_all_routes_known(testbed);
+}
+
+static void a_block_that_is_neither_written_nor_read_is_unknown(void **state)
+{
+	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
+
+	sim_refuse_attribute(testbed->sim, scenario_node(testbed, "leaf2"),
+			     &(struct sim_refusal){ UMAD_SM_ATTR_LINEAR_FT,
+						    UMAD_STATUS_INVALID_ATTR_VALUE,
+						    .sets_only = false });
+	sim_unlink(testbed->sim, scenario_port(testbed, "leaf2:6"));
+	testbed_run(testbed, SIM_S(20));
+	assert_int_equal(check_paths_from(testbed, "h00008"), 15);
+	sim_refuse_attribute(testbed->sim, scenario_node(testbed, "leaf2"),
+			     &(struct sim_refusal){ 0 });
+	assert_all_routes_known(testbed);
+}
+
+static void an_adapter_that_hangs_is_mute_within_a_counters_interval(void **state)
+{
+	struct testbed *testbed = scenario_up_slow(state, SHAPE, NULL);
+	uint32_t host = scenario_node(testbed, "h00005");
+
+	testbed_run(testbed, SIM_S(70));
+	assert_int_equal(sim_stats(testbed->sim)->gets[UMAD_SM_ATTR_NODE_INFO], 0);
+	sim_mute(testbed->sim, host, true);
+	testbed_run(testbed, SIM_S(60));
+	assert_contains(scenario_problem(testbed->harness, "mute-node"), "h00005");
+	sim_mute(testbed->sim, host, false);
+	testbed_run(testbed, SIM_S(5));
+	assert_string_equal(scenario_problem(testbed->harness, "mute-node"), "");
+
+	/* Once its counters can be read again, the pings end. */
+	uint64_t sweeps = manager_status(testbed->harness->manager)->sweeps;
+
+	scenario_clear_stats(testbed);
+	testbed_run(testbed, SIM_S(600));
+	assert_in_range(sim_stats(testbed->sim)->gets[UMAD_SM_ATTR_NODE_INFO], 0, 1);
+	assert_int_equal(manager_status(testbed->harness->manager)->sweeps, sweeps);
 }
 
 /* Verify */
@@ -328,6 +454,9 @@ int main(void)
 		SCENARIO(an_overdue_repair_names_the_switch_that_refuses),
 		SCENARIO(an_overdue_repair_names_the_switch_that_is_silent),
 		SCENARIO(status_shows_broken_routes_only_until_they_are_repaired),
+		SCENARIO(routes_are_followed_by_the_table_that_a_mute_switch_holds),
+		SCENARIO(a_block_that_is_neither_written_nor_read_is_unknown),
+		SCENARIO(an_adapter_that_hangs_is_mute_within_a_counters_interval),
 		SCENARIO(verify_finds_an_lft_that_changed_since_the_last_verify),
 		SCENARIO(verify_does_not_reuse_a_read_back_that_is_under_way),
 		SCENARIO(verify_without_a_link_uses_no_earlier_read_back),

@@ -213,7 +213,8 @@ static void test_why_covers_leaves_and_the_routes_among_the_hosts(void **state)
 	json_t *answer = why("'host[0,10]', 'nobody[1-2]'");
 
 	assert_fields(answer, "{'routes': {'leaves': 2, 'links': 5, 'unreached_lids': 0, "
-			      "'first_unreached': null}, 'unknown': ['nobody1', 'nobody2']}");
+			      "'first_unreached': null, 'unknown_lids': 0, 'first_unknown': null}, "
+			      "'unknown': ['nobody1', 'nobody2']}");
 	assert_int_equal(json_array_size(json_object_get(answer, "problems")), 1);
 	assert_fields(item(answer, "problems", 0), "{'kind': 'link-errors', 'touches': 'route'}");
 	assert_fields(item(answer, "nodes", 1), "{'host': 'host10', 'fine': true}");
