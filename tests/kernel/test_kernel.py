@@ -246,6 +246,9 @@ class Managers(Case):
         self.assertNotIn("red", str(bed.ask("partition list")))
         self.assertEqual(self.lids(), lids)
         vm.run(f"systemctl stop {standby}")
+        vm.wait_for("its loss", lambda: "lost-standby" in str(bed.ask("status")["problems"]))
+        bed.ask(f"forget {C.guid}")
+        self.wait_for_no_problem()
 
     def test_opensm_takes_over_and_hands_back(self):
         lids = self.lids()

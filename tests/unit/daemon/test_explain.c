@@ -236,7 +236,7 @@ static void test_why_names_an_adapter_that_left_before_the_start(void **state)
 	struct fabric *known = fabric_copy(rig.manager.view->fabric);
 	uint32_t node = fabric_add_node(known, 0xabc0, NODE_ADAPTER, 1);
 
-	strcpy((char *)known->nodes[node].description, "host0 HCA-2");
+	snprintf((char *)known->nodes[node].description, NODE_DESCRIPTION_SIZE, "host0 HCA-2");
 	fabric_connect(known, fabric_port_at(known, node, 1), port_of(LEAF0, 3));
 	rig.manager.evidence.known_cabling = known;
 
@@ -255,8 +255,9 @@ static void test_why_knows_an_adapter_by_its_earlier_name(void **state)
 {
 	struct fabric *fabric = rig.manager.view->fabric, *known = fabric_copy(fabric);
 
-	strcpy((char *)known->nodes[HOST2].description, "host0 HCA-2");
-	strcpy((char *)fabric->nodes[HOST2].description, "localhost HCA-2");
+	snprintf((char *)known->nodes[HOST2].description, NODE_DESCRIPTION_SIZE, "host0 HCA-2");
+	snprintf((char *)fabric->nodes[HOST2].description, NODE_DESCRIPTION_SIZE,
+		 "localhost HCA-2");
 	rig.manager.evidence.known_cabling = known;
 
 	json_t *answer = why("'host0'");
@@ -344,7 +345,8 @@ static void test_why_finds_hosts_that_no_partition_joins(void **state)
 		      "{'name': 'host1 HCA-1'}");
 	json_decref(answer);
 	/* One adapter of a host is enough. */
-	strcpy((char *)view->fabric->nodes[HOST1].description, "host0 HCA-2");
+	snprintf((char *)view->fabric->nodes[HOST1].description, NODE_DESCRIPTION_SIZE,
+		 "host0 HCA-2");
 	assert_answer(why("'host[0,2]'"), "{'separated': null}");
 }
 

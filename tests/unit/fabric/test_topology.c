@@ -524,7 +524,8 @@ static void iblinkinfo_without_lids_or_names_is_refused(void **state)
 	struct fabric *fabric = shape_build("tree:1,2,1", &err);
 
 	for (uint32_t i = 0; i < fabric->node_count; i++)
-		strcpy((char *)fabric->nodes[i].description, "Mellanox Technologies");
+		snprintf((char *)fabric->nodes[i].description, NODE_DESCRIPTION_SIZE,
+			 "Mellanox Technologies");
 
 	char *text = list_ports(fabric, LINK_INFO);
 
