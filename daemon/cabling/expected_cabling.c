@@ -81,8 +81,7 @@ static void compare(struct expected_cabling *expected, const struct known_cablin
 		fabric_set_names(fabric, fabric_names(known->fabric));
 		expected->hosts =
 			xreallocarray(expected->hosts, fabric->node_count + 1, sizeof(uint64_t));
-		for (uint32_t node = 0; node < fabric->node_count; node++)
-			expected->hosts[node] = host_key(fabric, node);
+		host_keys(fabric, expected->hosts);
 	}
 	cabling_diff_release(&expected->diff);
 	expected->diff = cabling_compare(fabric, known->fabric);

@@ -7,7 +7,7 @@
 struct cabling_state {
 	enum fault_kind kind; /* FAULT_LOST or FAULT_MISSING. */
 	const struct fabric *fabric;
-	const uint64_t *hosts; /* By node: host_key(). */
+	const uint64_t *hosts; /* By node: host_keys(). */
 	uint8_t *states; /* By port: enum cable_state. */
 	uint64_t changes; /* Differs whenever the fabric or its names do. */
 };

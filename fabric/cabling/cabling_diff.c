@@ -140,11 +140,7 @@ static bool is_replacement(const struct comparison *c, uint32_t was, uint32_t no
 	    old->number != new->number ||
 	    c->was.fabric->nodes[old->node].type != c->now.fabric->nodes[new->node].type)
 		return false;
-
-	uint64_t old_host = host_key(c->was.fabric, old->node),
-		 new_host = host_key(c->now.fabric, new->node);
-
-	return !old_host || !new_host || old_host == new_host;
+	return !hosts_differ(c->was.fabric, old->node, c->now.fabric, new->node);
 }
 
 /* Goes outwards from the nodes that are paired, since neighbours may be replaced together. */

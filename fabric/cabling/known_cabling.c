@@ -9,14 +9,73 @@
 #include "util/alloc.h"
 #include "util/rng.h"
 
-uint64_t host_key(const struct fabric *fabric, uint32_t node)
+/* Hosts */
+
+/* Returns a hash of the text that ignores letter case, or 0 for no text. */
+static uint64_t caseless_key(char *text, size_t length)
+{
+	for (size_t i = 0; i < length; i++)
+		text[i] = (char)tolower((unsigned char)text[i]);
+	return length ? rng_digest(text, length) : 0;
+}
+
+/* Stands for the name of the node's host without its domain. Returns 0 if it has no host. */
+static uint64_t short_key(const struct fabric *fabric, uint32_t node)
 {
 	struct label name = node_host_name(fabric, node);
 
-	for (char *at = name.text; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
-	return *name.text ? rng_digest(name.text, strlen(name.text)) : 0;
+	return caseless_key(name.text, strlen(name.text));
 }
+
+/* Stands for the domain of a node that has a host. Returns 0 if its name has none. */
+static uint64_t domain_key(const struct fabric *fabric, uint32_t node)
+{
+	struct label name = node_name(fabric, node);
+	char *domain = name.text + strspn(name.text, " ");
+
+	domain += name_without_domain(domain);
+	return caseless_key(domain, strcspn(domain, " "));
+}
+
+void host_keys(const struct fabric *fabric, uint64_t *hosts)
+{
+	uint64_t *domains = xcalloc(fabric->node_count, sizeof(*domains));
+	struct guid_map with_domain = { 0 }, ambiguous = { 0 };
+
+	for (uint32_t node = 0; node < fabric->node_count; node++) {
+		hosts[node] = short_key(fabric, node);
+		domains[node] = hosts[node] ? domain_key(fabric, node) : 0;
+		if (!domains[node])
+			continue;
+
+		uint32_t other = guid_map_get(&with_domain, hosts[node]);
+
+		if (other != NO_INDEX && domains[other] != domains[node])
+			guid_map_set(&ambiguous, hosts[node], 0);
+		guid_map_set(&with_domain, hosts[node], node);
+	}
+	for (uint32_t node = 0; node < fabric->node_count; node++)
+		if (domains[node] && guid_map_get(&ambiguous, hosts[node]) != NO_INDEX)
+			hosts[node] += rng_mix(domains[node]);
+	guid_map_clear(&with_domain);
+	guid_map_clear(&ambiguous);
+	free(domains);
+}
+
+static bool keys_differ(uint64_t a, uint64_t b)
+{
+	return a && b && a != b;
+}
+
+bool hosts_differ(const struct fabric *a, uint32_t a_node, const struct fabric *b, uint32_t b_node)
+{
+	uint64_t a_host = short_key(a, a_node), b_host = short_key(b, b_node);
+
+	return a_host && b_host &&
+	       (a_host != b_host || keys_differ(domain_key(a, a_node), domain_key(b, b_node)));
+}
+
+/* The cabling */
 
 uint32_t cabling_port(const struct fabric *fabric, uint64_t guid, unsigned number)
 {
@@ -53,8 +112,7 @@ uint32_t cabling_first_end(const struct fabric *fabric, uint32_t port)
 static void note_hosts(struct known_cabling *known)
 {
 	GROW(known->hosts, known->host_capacity, known->fabric->node_count);
-	for (uint32_t node = 0; node < known->fabric->node_count; node++)
-		known->hosts[node] = host_key(known->fabric, node);
+	host_keys(known->fabric, known->hosts);
 	known->changes++;
 }
 
@@ -177,30 +235,8 @@ static uint32_t find_or_add(struct known_cabling *known, const struct node *seen
 	fabric->nodes[node].present = false;
 	GROW(known->hosts, known->host_capacity, fabric->node_count);
 	GROW(known->live_nodes, known->live_capacity, fabric->node_count);
-	known->hosts[node] = host_key(fabric, node);
+	known->hosts[node] = 0;
 	return node;
-}
-
-/*
- * A host that is booting shows its adapters' factory descriptions for a while. They do not replace
- * its name, or its adapters would stop being one host.
- */
-static void learn_description(struct known_cabling *known, uint32_t index,
-			      const struct fabric *live, uint32_t live_index)
-{
-	struct node *node = &known->fabric->nodes[index];
-	const struct node *seen = &live->nodes[live_index];
-
-	if (!memcmp(node->description, seen->description, sizeof(node->description)))
-		return;
-
-	uint64_t host = host_key(live, live_index);
-
-	if (known->hosts[index] && !host)
-		return;
-	memcpy(node->description, seen->description, sizeof(node->description));
-	known->hosts[index] = host;
-	known->changes++;
 }
 
 static void learn_node(struct known_cabling *known, const struct fabric *live, uint32_t live_index)
@@ -215,7 +251,6 @@ static void learn_node(struct known_cabling *known, const struct fabric *live, u
 		return;
 	known->live_nodes[node] = live_index;
 	fabric->nodes[node].system_guid = seen->system_guid;
-	learn_description(known, node, live, live_index);
 	for (unsigned number = 0; number <= (seen->type == NODE_SWITCH ? 0 : seen->port_count);
 	     number++) {
 		uint64_t guid = fabric_guid_of(live, seen->first_port + number);
@@ -238,6 +273,142 @@ static uint32_t known_port(const struct known_cabling *known, const struct fabri
 	return node == NO_INDEX
 		       ? NO_INDEX
 		       : fabric_port_at(known->fabric, node, live->ports[live_port].number);
+}
+
+/* Descriptions */
+
+/* The names of the hosts' adapters that have a cable. Starts zeroed, and is filled when needed. */
+struct names_in_use {
+	bool is_filled;
+	struct guid_map holders; /* From name_key() to a node; one that is up, if there is any. */
+	struct guid_map incomplete_hosts; /* From a host to the number of its absent adapters. */
+};
+
+static uint64_t name_key(const struct fabric *fabric, uint32_t node)
+{
+	struct label name = node_name(fabric, node);
+
+	return rng_digest(name.text, strlen(name.text));
+}
+
+static void fill_names(struct names_in_use *names, const struct known_cabling *known)
+{
+	for (uint32_t node = 0; node < known->fabric->node_count; node++) {
+		if (!known->hosts[node] || !known->fabric->nodes[node].present)
+			continue;
+
+		uint64_t key = name_key(known->fabric, node);
+		bool is_absent = known->live_nodes[node] == NO_INDEX;
+
+		if (is_absent)
+			guid_map_count(&names->incomplete_hosts, known->hosts[node], 1);
+		if (!is_absent || guid_map_get(&names->holders, key) == NO_INDEX)
+			guid_map_set(&names->holders, key, node);
+	}
+	names->is_filled = true;
+}
+
+/*
+ * An adapter of a known host keeps its old name where the new one would hide a loss:
+ *
+ * - A host that is booting shows its adapters' factory descriptions for a while.
+ * - A host renumbers its adapters when one has dropped off the bus.
+ * - Any host can take the description of another's adapter.
+ */
+static bool keeps_name(const struct known_cabling *known, const struct names_in_use *names,
+		       uint32_t node, const struct fabric *live)
+{
+	uint32_t seen = known->live_nodes[node];
+	uint64_t key = name_key(live, seen);
+	uint32_t holder = guid_map_get(&names->holders, key);
+
+	if (guid_map_get(&names->incomplete_hosts, known->hosts[node]) != NO_INDEX &&
+	    !hosts_differ(known->fabric, node, live, seen))
+		return true;
+	return holder != NO_INDEX && holder != node &&
+	       (known->live_nodes[holder] == NO_INDEX ||
+		name_key(live, known->live_nodes[holder]) == key);
+}
+
+/*
+ * A new adapter in the port of an absent one replaces that one. If the host lacks another too, the
+ * new adapter may have that other's number, so it takes its predecessor's name. Returns whether it
+ * has.
+ */
+static bool inherit_name(struct known_cabling *known, const struct names_in_use *names,
+			 uint32_t node, const struct fabric *live)
+{
+	struct fabric *fabric = known->fabric;
+	uint32_t seen = known->live_nodes[node];
+
+	for (unsigned number = 1; number <= live->nodes[seen].port_count; number++) {
+		uint32_t far = known_port(known, live,
+					  live->ports[fabric_port_at(live, seen, number)].peer);
+
+		if (far == NO_INDEX || fabric->ports[far].peer == NO_INDEX)
+			continue;
+
+		uint32_t old = fabric->ports[fabric->ports[far].peer].node;
+		uint32_t absent = guid_map_get(&names->incomplete_hosts, known->hosts[old]);
+
+		if (known->live_nodes[old] == NO_INDEX && absent != NO_INDEX && absent > 1 &&
+		    !hosts_differ(fabric, old, live, seen)) {
+			memcpy(fabric->nodes[node].description, fabric->nodes[old].description,
+			       NODE_DESCRIPTION_SIZE);
+			return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * Returns whether the node has taken a description. An adapter that is new, or is
+ * named for the first time, replaces an absent one of that name.
+ */
+static bool learn_description(struct known_cabling *known, struct names_in_use *names,
+			      uint32_t index, const struct fabric *live)
+{
+	uint32_t seen = known->live_nodes[index];
+	struct node *node = &known->fabric->nodes[index];
+
+	if (node->present &&
+	    !memcmp(node->description, live->nodes[seen].description, sizeof(node->description)))
+		return false;
+
+	bool has_host = short_key(live, seen), is_new = !node->present || !known->hosts[index];
+
+	if (!names->is_filled && (has_host || !node->present))
+		fill_names(names, known);
+	if (!node->present && node->type == NODE_ADAPTER && inherit_name(known, names, index, live))
+		return true;
+	if (has_host ? !is_new && keeps_name(known, names, index, live) : known->hosts[index] != 0)
+		return false;
+	memcpy(node->description, live->nodes[seen].description, sizeof(node->description));
+	if (!has_host)
+		return true;
+
+	uint64_t key = name_key(live, seen);
+	uint32_t holder = guid_map_get(&names->holders, key);
+
+	if (holder != NO_INDEX && known->live_nodes[holder] == NO_INDEX)
+		forget_node(known, holder);
+	guid_map_set(&names->holders, key, index);
+	return true;
+}
+
+static void learn_descriptions(struct known_cabling *known, const struct fabric *live)
+{
+	struct names_in_use names = { 0 };
+	bool has_changed = false;
+
+	for (uint32_t node = 0; node < known->fabric->node_count; node++)
+		if (known->live_nodes[node] != NO_INDEX &&
+		    cabling_has_cable(live, known->live_nodes[node]))
+			has_changed |= learn_description(known, &names, node, live);
+	if (has_changed)
+		note_hosts(known);
+	guid_map_clear(&names.holders);
+	guid_map_clear(&names.incomplete_hosts);
 }
 
 /* Replaced switches */
@@ -380,6 +551,7 @@ bool known_cabling_learn(struct known_cabling *known, const struct fabric *live)
 				  (node >= old_count || before[node] == NO_INDEX);
 	}
 	free(before);
+	learn_descriptions(known, live);
 	learn_replacements(known, live);
 	learn_cables(known, live);
 	return has_new_switch;

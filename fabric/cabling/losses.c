@@ -136,8 +136,9 @@ static uint64_t device_key(const struct fabric *fabric, uint32_t port)
 }
 
 /*
- * No machine has two devices of one name. So if a namesake is up, the adapter has been replaced, or
- * belongs to another machine that was installed from the same image.
+ * No machine has two devices of one name. So if a namesake is up, the adapter belongs to another
+ * machine that was installed from the same image. The known cabling has namesakes only in that
+ * case, since it lets no adapter of a known host take another's name.
  */
 static bool has_namesake(const struct fabric *fabric, const struct guid_map *devices_up,
 			 uint32_t port)

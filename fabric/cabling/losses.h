@@ -27,7 +27,7 @@ struct loss {
 };
 
 /*
- * `hosts` has host_key() by node, and `states` has an enum cable_state by port. Returns the number
+ * `hosts` has host_keys() by node, and `states` has an enum cable_state by port. Returns the number
  * of losses, and an array for the caller to free. Losses with one cause are neighbours in it, and
  * switches that are cut off come last among them.
  */
