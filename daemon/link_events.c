@@ -6,17 +6,18 @@
 
 #include "store/event_subjects.h"
 #include "util/alloc.h"
+#include "util/disjoint_sets.h"
 
 struct link_event {
 	bool is_switch, is_up;
-	bool is_folded; /* The link is part of a switch's event. */
+	bool is_folded; /* It is part of another switch's event. */
 	uint64_t subject;
 	int64_t time_us;
 	char *message;
 	struct history_end from, to; /* The event owns the names. */
-	/* For a switch: the links that are part of its event. */
+	/* For a switch: the links and the other switches that are part of its event. */
 	struct event_subjects peers;
-	unsigned link_count;
+	unsigned link_count, switch_count;
 };
 
 struct history_end event_end(const struct fabric *fabric, uint32_t port, struct label *name)
@@ -77,37 +78,103 @@ void link_events_hold(struct link_events *events, const struct fabric_event *eve
 	events->list[events->count++] = held;
 }
 
-/* `switches` maps the GUID of each switch that went the same way as the link to its event. */
-static void fold_end(struct link_events *events, const struct guid_map *switches,
-		     struct link_event *link, const struct history_end *near,
-		     const struct history_end *far)
-{
-	uint32_t index = guid_map_get(switches, near->guid);
+/* The switches that have gone one way. Neighbours are in one set, and become one event. */
+struct groups {
+	struct link_events *events;
+	bool is_up;
+	struct guid_map switches; /* From a GUID to the index of its event. */
+	uint32_t *sets; /* By event. */
+	uint32_t *leaders; /* By set: the event that stands for it, plus 1; or 0. */
+};
 
-	if (index == NO_INDEX)
+static bool is_link_of(const struct groups *groups, const struct link_event *held)
+{
+	return !held->is_switch && held->is_up == groups->is_up;
+}
+
+/* The first switch that is asked about leads its group. */
+static struct link_event *leader_of(struct groups *groups, uint32_t index)
+{
+	uint32_t *leader = &groups->leaders[sets_find(groups->sets, index)];
+
+	*leader = *leader ?: index + 1;
+	return &groups->events->list[*leader - 1];
+}
+
+/* Joins the link's two switches. */
+static void unite_ends(struct groups *groups, struct link_event *link)
+{
+	uint32_t from = guid_map_get(&groups->switches, link->from.guid),
+		 to = guid_map_get(&groups->switches, link->to.guid);
+
+	if (from != NO_INDEX && to != NO_INDEX)
+		sets_unite(groups->sets, from, to);
+}
+
+static void fold_link(struct groups *groups, struct link_event *link)
+{
+	uint32_t from = guid_map_get(&groups->switches, link->from.guid),
+		 to = guid_map_get(&groups->switches, link->to.guid);
+
+	if (from == NO_INDEX && to == NO_INDEX)
 		return;
-	event_subjects_add(&events->list[index].peers,
-			   &(struct event_subject){ far->guid, .port = far->port });
-	events->list[index].link_count++;
+
+	struct link_event *leader = leader_of(groups, MIN(from, to));
+	const struct history_end *far = from == NO_INDEX ? &link->from : &link->to;
+
+	if (from == NO_INDEX || to == NO_INDEX)
+		event_subjects_add(&leader->peers,
+				   &(struct event_subject){ far->guid, .port = far->port });
+	leader->link_count++;
 	link->is_folded = true;
 }
 
+static void fold_switch(struct groups *groups, uint32_t index)
+{
+	struct link_event *held = &groups->events->list[index], *leader = leader_of(groups, index);
+
+	if (leader == held)
+		return;
+	event_subjects_add(&leader->peers, &(struct event_subject){ .guid = held->from.guid });
+	leader->switch_count++;
+	held->is_folded = true;
+}
+
+/* Links go first, so that a group goes by the switch whose link was the first to change. */
 static void fold(struct link_events *events, bool is_up)
 {
-	struct guid_map switches = { 0 };
+	struct groups groups = { events, is_up, .sets = sets_create(events->count),
+				 .leaders = xcalloc(events->count, sizeof(*groups.leaders)) };
 
 	for (size_t i = 0; i < events->count; i++)
 		if (events->list[i].is_switch && events->list[i].is_up == is_up)
-			guid_map_set(&switches, events->list[i].from.guid, i);
-	for (size_t i = 0; i < events->count; i++) {
-		struct link_event *link = &events->list[i];
+			guid_map_set(&groups.switches, events->list[i].from.guid, i);
+	for (size_t i = 0; i < events->count; i++)
+		if (is_link_of(&groups, &events->list[i]))
+			unite_ends(&groups, &events->list[i]);
+	for (size_t i = 0; i < events->count; i++)
+		if (is_link_of(&groups, &events->list[i]))
+			fold_link(&groups, &events->list[i]);
+	for (size_t i = 0; i < events->count; i++)
+		if (events->list[i].is_switch && events->list[i].is_up == is_up)
+			fold_switch(&groups, i);
+	guid_map_clear(&groups.switches);
+	free(groups.sets);
+	free(groups.leaders);
+}
 
-		if (link->is_switch || link->is_up != is_up)
-			continue;
-		fold_end(events, &switches, link, &link->from, &link->to);
-		fold_end(events, &switches, link, &link->to, &link->from);
-	}
-	guid_map_clear(&switches);
+/* Returns NULL if nothing is part of the event. The caller frees the text. */
+static char *message_with_parts(const struct link_event *held)
+{
+	char others[48] = "";
+
+	if (!held->link_count)
+		return NULL;
+	if (held->switch_count)
+		snprintf(others, sizeof(others), "%u more switch%s and ", held->switch_count,
+			 held->switch_count == 1 ? "" : "es");
+	return xasprintf("%s, with %s%u link%s", held->message, others, held->link_count,
+			 held->link_count == 1 ? "" : "s");
 }
 
 static const char *kind_of(const struct link_event *held)
@@ -128,10 +195,7 @@ void link_events_flush(struct link_events *events,
 	fold(&taken, true);
 	for (size_t i = 0; i < taken.count; i++) {
 		struct link_event *held = &taken.list[i];
-		char *longer = held->link_count ? xasprintf("%s, with %u link%s", held->message,
-							    held->link_count,
-							    held->link_count == 1 ? "" : "s")
-						: NULL;
+		char *longer = message_with_parts(held);
 
 		if (!held->is_folded)
 			add(context, held->subject,

@@ -1,6 +1,7 @@
 /*
  * Turns links and switches that come and go into events. It holds them for a moment, so that a
- * switch and its links become one event, which has the links' other ends as its subjects.
+ * switch, its links and the switches that went with it become one event. Its subjects are those
+ * switches, and the links' other ends.
  */
 #pragma once
 
