@@ -221,6 +221,11 @@ void sweep_note_turn(struct sweep *sweep, uint64_t took_us)
 	sweep->status.longest_stall_us = MAX(sweep->status.longest_stall_us, took_us);
 }
 
+void sweep_forget_flaps(struct sweep *sweep, uint32_t port)
+{
+	flaps_forget(&sweep->survey.flaps, sweep->survey.fabric, port);
+}
+
 void sweep_accept_rates(struct sweep *sweep, struct accepted_rates *rates)
 {
 	link_health_accept(&sweep->survey, rates);

@@ -43,6 +43,8 @@ enum sm_sign sweep_sm_sign(const struct sweep *sweep, uint64_t port_guid);
 const struct attr_cache *sweep_attr_cache(const struct sweep *sweep);
 
 void sweep_set_observer(struct sweep *sweep, struct observer observer);
+/* As flaps_forget(), for a port of the view. */
+void sweep_forget_flaps(struct sweep *sweep, uint32_t port);
 /* As link_health_accept(). */
 void sweep_accept_rates(struct sweep *sweep, struct accepted_rates *rates);
 void sweep_port_opened(struct sweep *sweep);

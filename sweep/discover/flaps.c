@@ -10,12 +10,16 @@
 #define LONGEST_HOLD_US SECONDS(64)
 /* A link's flaps are forgotten once it has stayed up for this long. */
 #define MEMORY_US SECONDS(120)
+/* A switch that dies is known to be gone within this time of the first of its links. */
+#define SWITCH_LOSS_US SECONDS(3)
 enum { FIRST_HELD_FLAP = 2, MAX_DOUBLINGS = 16 };
 
 struct flap {
 	uint32_t port; /* The lower index of the link's two ports. */
 	unsigned count;
 	uint64_t last_us, until_us; /* until_us is 0 unless the link is held down. */
+	bool may_be_excused; /* If so, the next two are the times before the last flap. */
+	uint64_t former_last_us, former_until_us;
 };
 
 void flaps_release(struct flaps *flaps)
@@ -26,7 +30,14 @@ void flaps_release(struct flaps *flaps)
 
 static uint32_t key_of(const struct fabric *fabric, uint32_t port)
 {
-	return MIN(port, fabric->ports[port].peer);
+	return MIN(port, fabric->ports[port].last_peer);
+}
+
+static struct flap *find(const struct flaps *flaps, const struct fabric *fabric, uint32_t port)
+{
+	uint32_t at = flaps->count ? guid_map_get(&flaps->by_port, key_of(fabric, port)) : NO_INDEX;
+
+	return at == NO_INDEX ? NULL : &flaps->list[at];
 }
 
 static struct flap *find_or_add(struct flaps *flaps, uint32_t key)
@@ -46,6 +57,9 @@ void flaps_note(struct flaps *flaps, const struct fabric *fabric, uint32_t port,
 
 	struct flap *flap = find_or_add(flaps, key_of(fabric, port));
 
+	flap->may_be_excused = true;
+	flap->former_last_us = flap->last_us;
+	flap->former_until_us = flap->until_us;
 	flap->last_us = now_us;
 	if (++flap->count >= FIRST_HELD_FLAP)
 		flap->until_us = now_us + MIN(FIRST_HOLD_US << MIN(flap->count - FIRST_HELD_FLAP,
@@ -53,11 +67,31 @@ void flaps_note(struct flaps *flaps, const struct fabric *fabric, uint32_t port,
 					      LONGEST_HOLD_US);
 }
 
+void flaps_excuse_switch(struct flaps *flaps, const struct fabric *fabric, uint32_t node,
+			 uint64_t now_us)
+{
+	for (unsigned number = 1; number <= fabric->nodes[node].port_count; number++) {
+		struct flap *flap = find(flaps, fabric, fabric_port_at(fabric, node, number));
+
+		if (flap && flap->may_be_excused && now_us < flap->last_us + SWITCH_LOSS_US)
+			*flap = (struct flap){ flap->port, flap->count - 1, flap->former_last_us,
+					       .until_us = flap->former_until_us };
+	}
+}
+
+void flaps_forget(struct flaps *flaps, const struct fabric *fabric, uint32_t port)
+{
+	struct flap *flap = find(flaps, fabric, port);
+
+	if (flap)
+		*flap = (struct flap){ flap->port, .until_us = MIN(flap->until_us, flap->last_us) };
+}
+
 bool flaps_hold(const struct flaps *flaps, const struct fabric *fabric, uint32_t port)
 {
-	uint32_t at = flaps->count ? guid_map_get(&flaps->by_port, key_of(fabric, port)) : NO_INDEX;
+	const struct flap *flap = find(flaps, fabric, port);
 
-	return at != NO_INDEX && fabric_is_trunk(fabric, port) && flaps->list[at].until_us;
+	return flap && fabric_is_trunk(fabric, port) && flap->until_us;
 }
 
 bool flaps_hold_any(const struct flaps *flaps)

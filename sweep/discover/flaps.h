@@ -17,6 +17,11 @@ struct flaps {
 void flaps_release(struct flaps *flaps);
 /* Counts a flap of the link at `port`, which must still have its peer. Either end may be given. */
 void flaps_note(struct flaps *flaps, const struct fabric *fabric, uint32_t port, uint64_t now_us);
+/* Takes back the flaps that came just before the switch was lost, since its loss explains them. */
+void flaps_excuse_switch(struct flaps *flaps, const struct fabric *fabric, uint32_t node,
+			 uint64_t now_us);
+/* Counts the link's flaps from 0 again. The next flaps_expire() ends its hold-down. */
+void flaps_forget(struct flaps *flaps, const struct fabric *fabric, uint32_t port);
 bool flaps_hold(const struct flaps *flaps, const struct fabric *fabric, uint32_t port);
 /* Whether any link is held down. */
 bool flaps_hold_any(const struct flaps *flaps);

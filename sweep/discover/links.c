@@ -195,8 +195,10 @@ void links_lose_node(struct survey *survey, uint32_t index)
 	struct fabric *fabric = survey->fabric;
 	struct node *node = &fabric->nodes[index];
 
-	if (node->type == NODE_SWITCH)
+	if (node->type == NODE_SWITCH) {
 		notify_observer(survey, FABRIC_EVENT_SWITCH_GONE, node->first_port, NULL);
+		flaps_excuse_switch(&survey->flaps, fabric, index, survey_now(survey));
+	}
 	if (node->type == NODE_SWITCH && may_log_link(survey))
 		log_info("switch gone: %s", node_label(fabric, index).text);
 	for (uint32_t port = node->first_port; port <= node->first_port + node->port_count;
