@@ -20,7 +20,9 @@ libweft_a_SOURCES += \
 
 libweft_a_SOURCES += \
 	daemon/cabling/accepted_rates.c daemon/cabling/accepted_rates.h \
+	daemon/cabling/acknowledged.c daemon/cabling/acknowledged.h \
 	daemon/cabling/cabling_watch.c daemon/cabling/cabling_watch.h \
+	daemon/cabling/erroring_links.c daemon/cabling/erroring_links.h \
 	daemon/cabling/expected_cabling.c daemon/cabling/expected_cabling.h \
 	daemon/cabling/faults.c daemon/cabling/faults.h \
 	daemon/cabling/flapping_links.c daemon/cabling/flapping_links.h \

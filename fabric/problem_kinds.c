@@ -69,6 +69,12 @@ static const struct advice table[] = {
 	WARNING("extra-cable", OTHER,
 		"Unplug it. If the change is meant, run `weftctl accept-cabling`, or update "
 		"`expected_topology` and reload."),
+	WARNING("flapping-switch", OTHER,
+		"Check the switch's power, temperature and log, or drain and replace it. Then run "
+		"`weftctl acknowledge` with its name."),
+	WARNING("switch-errors", SWITCH,
+		"Check the switch's temperature, power and firmware before its cables. `weftctl "
+		"drain` on the switch takes the traffic off it."),
 	WARNING("lost-cable", OTHER,
 		"Reseat or replace the cable. If it is gone for good, run `weftctl acknowledge` on "
 		"either end."),
@@ -96,7 +102,7 @@ static const struct advice table[] = {
 		"end returns it at once."),
 	WARNING("much-drained", OTHER,
 		"Finish the maintenance, then run `weftctl undrain` or `weftctl port enable`."),
-	WARNING("flapping-link", PORT,
+	WARNING("flapping-link", OTHER,
 		"Reseat or replace the cable, then run `weftctl acknowledge` on either end."),
 	WARNING("link-errors", PORT, "Reseat or replace the cable."),
 	WARNING("degraded-link", PORT,
@@ -160,6 +166,9 @@ static const struct advice table[] = {
 	{ "too-few-vls", SEVERITY_NOTICE, ABOUT_OTHER,
 	  "Map the SLs that must stay apart to lower VLs in `qos`, or enable more VLs on those "
 	  "ports." },
+	NOTICE("acknowledged", OTHER,
+	       "Nothing. This ends when the parts are back, or when `weftctl accept-cabling` "
+	       "forgets them."),
 
 	WARNING(NULL, OTHER, "See weftd's log, and doc/problems.md."),
 };

@@ -8,7 +8,8 @@
 
 /*
  * A problem of the kind `cause` explains the `effects` that are on its link or, if it is about a
- * whole node, anywhere on that node. The rows are applied in order.
+ * whole node, anywhere on that node. It must explain all of an effect's places. The rows are
+ * applied in order.
  */
 static const struct explanation {
 	const char *cause, *effects[PROBLEM_MAX_EFFECTS + 1];
@@ -21,6 +22,8 @@ static const struct explanation {
 	{ "bad-link-in-use", { "flapping-link", "link-errors", "degraded-link" } },
 	{ "flapping-link", { "link-errors", "degraded-link", "stuck-port", "keys-not-written" } },
 	{ "link-errors", { "degraded-link" } },
+	{ "switch-errors", { "bad-link-in-use", "link-errors" } },
+	{ "lost-switch", { "flapping-switch" } },
 };
 
 static uint64_t key_of(uint64_t guid, unsigned port)
@@ -53,6 +56,23 @@ static void fold_into(struct shown_problem *cause, struct shown_problem *effect)
 	effect->row = NULL;
 }
 
+/* Returns the one cause that has all these places, or NO_INDEX. */
+static uint32_t common_cause(const struct guid_map *causes, const struct problem_places *places)
+{
+	uint32_t common = NO_INDEX;
+
+	for (size_t i = 0; i < places->count; i++) {
+		const struct problem_end *at = &places->list[i].at;
+		uint32_t cause = MIN(guid_map_get(causes, key_of(at->guid, at->port)),
+				     guid_map_get(causes, key_of(at->guid, 0)));
+
+		if (i && cause != common)
+			return NO_INDEX;
+		common = cause;
+	}
+	return common;
+}
+
 static void fold(struct problem_summary *summary, const struct explanation *explanation)
 {
 	const struct advice *row = advice_for(explanation->cause);
@@ -72,14 +92,11 @@ static void fold(struct problem_summary *summary, const struct explanation *expl
 	}
 	for (struct shown_problem *shown = summary->list; shown < summary->list + summary->count;
 	     shown++) {
-		const struct problem_place *place = shown->problem.places.list;
-
-		if (!shown->row || shown->problem.places.count != 1 ||
+		if (!shown->row ||
 		    !is_among(shown->problem.kind, explanation->effects, PROBLEM_MAX_EFFECTS))
 			continue;
 
-		uint32_t cause = MIN(guid_map_get(&causes, key_of(place->at.guid, place->at.port)),
-				     guid_map_get(&causes, key_of(place->at.guid, 0)));
+		uint32_t cause = common_cause(&causes, &shown->problem.places);
 
 		if (cause != NO_INDEX)
 			fold_into(&summary->list[cause], shown);

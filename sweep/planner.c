@@ -12,10 +12,9 @@
 #include "routing/verify/verify.h"
 #include "sweep/discover/admission.h"
 #include "sweep/discover/sidelined_links.h"
+#include "sweep/perfmgr/link_errors.h"
 #include "sweep/status.h"
 #include "util/alloc.h"
-
-#define LINK_ERRORS "link-errors"
 
 enum step_result { STEP_DONE, STEP_AGAIN, STEP_OUTDATED };
 

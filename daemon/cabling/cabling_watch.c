@@ -4,6 +4,8 @@
 #include <sys/param.h>
 
 #include "daemon/cabling/accepted_rates.h"
+#include "daemon/cabling/acknowledged.h"
+#include "daemon/cabling/erroring_links.h"
 #include "daemon/cabling/expected_cabling.h"
 #include "daemon/cabling/flapping_links.h"
 #include "daemon/cabling/lost_standbys.h"
@@ -23,6 +25,7 @@ struct cabling_watch {
 	struct sm_io *io;
 	struct sweep *sweep;
 	struct record_keeper *keeper;
+	struct perfmgr *perfmgr;
 	struct problems *problems;
 
 	struct known_cabling known;
@@ -89,7 +92,9 @@ static void note_changes(struct cabling_watch *watch)
 	watch->known_document.is_outdated |= watch->encoded_changes != watch->known.changes;
 	watch->encoded_changes = watch->known.changes;
 	watch->faults_document.is_outdated |= watch->faults.has_changed;
-	watch->faults.has_changed = false;
+	if (watch->faults.has_new_report)
+		shared_document_hasten(&watch->faults_document);
+	watch->faults.has_changed = watch->faults.has_new_report = false;
 }
 
 /* What is up, and what is down on purpose */
@@ -241,6 +246,9 @@ static void inspect(struct cabling_watch *watch)
 	struct inspection inspection = { watch, .known = known_state(watch, is_excused) };
 
 	faults_begin(faults, began_us, watch->io->time_of_day_us(watch->io));
+	if (!watch->has_inspected)
+		erroring_links_resume(faults, watch->perfmgr, live);
+	erroring_links_note(faults, watch->known.fabric);
 	flapping_links_raise(faults, &watch->new_flaps, &inspection.known, live);
 	if (watch->expected.fabric) {
 		inspection.expected = expected_cabling_raise(&watch->expected, faults,
@@ -251,6 +259,8 @@ static void inspect(struct cabling_watch *watch)
 	lost_standbys_raise(faults, watch->sweep, watch->known.fabric);
 	faults_end(faults, lasts, &inspection);
 	drop_spent_acknowledgements(&inspection);
+	acknowledged_list(watch->problems, &watch->keeper->record, watch->known.fabric,
+			  watch->expected.fabric);
 	free(inspection.known.states);
 	free(inspection.expected.states);
 	free(is_excused);
@@ -302,6 +312,7 @@ static void run_as_other(struct cabling_watch *watch, const struct sweep_status 
 	if (status->state == SM_DISCOVERING)
 		return;
 	faults_withdraw(&watch->faults, "left to the master");
+	acknowledged_withdraw(watch->problems);
 	if (watch->has_new_view && !watch->known_document.is_copy)
 		known_cabling_learn(&watch->known, live_of(watch));
 	watch->has_new_view = false;
@@ -335,7 +346,7 @@ uint64_t cabling_watch_run(struct cabling_watch *watch)
 /* The manager's calls */
 
 struct cabling_watch *cabling_watch_create(struct record_sync *sync, struct store *store,
-					   struct problems *problems)
+					   struct perfmgr *perfmgr, struct problems *problems)
 {
 	struct cabling_watch *watch = xcalloc(1, sizeof(*watch));
 
@@ -343,6 +354,7 @@ struct cabling_watch *cabling_watch_create(struct record_sync *sync, struct stor
 		sync->io,
 		sync->sweep,
 		sync->keeper,
+		perfmgr,
 		problems,
 		.faults = { .problems = problems, .record = &sync->keeper->record },
 		.known_document = { { sync->io, store, problems, UNSAVED_CABLING,
@@ -405,6 +417,7 @@ void cabling_watch_forget_flaps(struct cabling_watch *watch, const struct fabric
 {
 	const uint32_t ends[] = { port, fabric->ports[port].last_peer };
 
+	sweep_forget_flaps(watch->sweep, port);
 	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
 		struct fault *fault = faults_find(
 			&watch->faults,
@@ -417,6 +430,12 @@ void cabling_watch_forget_flaps(struct cabling_watch *watch, const struct fabric
 		fault->last_flap_us = fault->until_us = 0;
 		watch->faults.next_us = now(watch);
 	}
+}
+
+void cabling_watch_note_losses(struct cabling_watch *watch, const struct fabric *fabric,
+			       uint32_t port, bool loses_packets)
+{
+	erroring_links_note_losses(&watch->faults, fabric, port, loses_packets);
 }
 
 const struct faults *cabling_watch_faults(const struct cabling_watch *watch)
@@ -459,7 +478,7 @@ bool cabling_watch_inspect(struct cabling_watch *watch)
 	return true;
 }
 
-void cabling_watch_acknowledge(struct cabling_watch *watch,
+void cabling_watch_acknowledge(struct cabling_watch *watch, const char *note,
 			       bool (*is_chosen)(void *context, const struct problem *problem),
 			       void *context)
 {
@@ -478,11 +497,17 @@ void cabling_watch_acknowledge(struct cabling_watch *watch,
 	for (size_t i = 0; i < watch->faults.count; i++) {
 		const struct fault *fault = &watch->faults.list[i];
 		struct record_item item = acknowledgement_of(fault);
+		uint32_t port = cabling_port(live_of(watch), fault->key.guid, fault->key.number);
 
-		if (fault->problem &&
-		    chosen[problems_find(problems, fault->problem, fault->subject) -
-			   problems->list])
-			record_put(&draft, &item);
+		if (!fault->problem ||
+		    !chosen[problems_find(problems, fault->problem, fault->subject) -
+			    problems->list])
+			continue;
+		item.text = (char *)note;
+		record_put(&draft, &item);
+		/* No link may stay sidelined without a problem that says why. */
+		if (fault->key.kind == FAULT_FLAPPING && port != NO_INDEX)
+			sweep_forget_flaps(watch->sweep, port);
 	}
 	free(chosen);
 	record_keeper_apply(watch->keeper, &draft);
@@ -509,6 +534,16 @@ static bool is_gone_for_good(const struct cabling_watch *watch, uint32_t port)
 	return !known_cabling_is_up(&watch->known, live_of(watch), port) &&
 	       (is_acknowledged(watch, port) ||
 		guid_map_get(&watch->expected.unexpected, key) != NO_INDEX);
+}
+
+static void forget_acknowledged(struct cabling_watch *watch)
+{
+	const struct fabric *fabric = watch->known.fabric;
+
+	for (uint32_t port = 0; port < fabric->port_count; port++)
+		if (fabric->ports[port].peer != NO_INDEX && is_gone_for_good(watch, port) &&
+		    is_acknowledged(watch, port))
+			known_cabling_forget(&watch->known, port);
 }
 
 /* `text` is NULL to drop the accepted cabling. */
@@ -544,6 +579,7 @@ struct accepted_cabling cabling_watch_accept(struct cabling_watch *watch)
 
 	char *text = cabling_encode(fabric, LINE_END_BAR);
 
+	forget_acknowledged(watch);
 	set_accepted(watch, text);
 	free(text);
 	fabric_destroy(fabric);

@@ -12,10 +12,11 @@
 #include "daemon/record/record_sync.h"
 
 struct cabling_watch;
+struct perfmgr;
 
 /* Borrows everything. `store` is NULL if there is no state directory. Blocks on the disk. */
 struct cabling_watch *cabling_watch_create(struct record_sync *sync, struct store *store,
-					   struct problems *problems);
+					   struct perfmgr *perfmgr, struct problems *problems);
 void cabling_watch_destroy(struct cabling_watch *watch);
 /* Call it at the start and after each reload. */
 void cabling_watch_configure(struct cabling_watch *watch, const struct config *config);
@@ -27,6 +28,9 @@ void cabling_watch_note_flap(struct cabling_watch *watch, const struct fabric *f
 /* Forgets the flaps of the port's cable, so that they are counted from the beginning. */
 void cabling_watch_forget_flaps(struct cabling_watch *watch, const struct fabric *fabric,
 				uint32_t port);
+/* As erroring_links_note_losses(). */
+void cabling_watch_note_losses(struct cabling_watch *watch, const struct fabric *fabric,
+			       uint32_t port, bool loses_packets);
 /* Valid until the next call into the manager. */
 const struct faults *cabling_watch_faults(const struct cabling_watch *watch);
 /* Accepts any SA packet. Returns true if it was for this module. */
@@ -49,9 +53,9 @@ bool cabling_watch_inspect(struct cabling_watch *watch);
 
 /*
  * Acknowledges the lasting problems, and those of slow links, for which `is_chosen` is true. It is
- * asked once about each.
+ * asked once about each. `note` says who acknowledges and why, in printable ASCII.
  */
-void cabling_watch_acknowledge(struct cabling_watch *watch,
+void cabling_watch_acknowledge(struct cabling_watch *watch, const char *note,
 			       bool (*is_chosen)(void *context, const struct problem *problem),
 			       void *context);
 
@@ -62,7 +66,7 @@ struct accepted_cabling {
 
 /*
  * Makes the known cabling the expected one, without what is down and either acknowledged or not
- * expected so far.
+ * expected so far. The known cabling forgets the acknowledged losses too.
  */
 struct accepted_cabling cabling_watch_accept(struct cabling_watch *watch);
 /* Returns false if no cabling had been accepted. */

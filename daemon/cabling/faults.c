@@ -29,6 +29,13 @@ struct fault_key fault_key_at(enum fault_kind kind, const struct fabric *fabric,
 				   kind };
 }
 
+uint64_t fault_far_end(const struct fabric *fabric, uint32_t port)
+{
+	uint32_t far = fabric->ports[cabling_first_end(fabric, port)].peer;
+
+	return rng_mix(fabric_node_of(fabric, far)->guid) + fabric->ports[far].number;
+}
+
 uint64_t fault_key_hash(struct fault_key key)
 {
 	return rng_mix(key.guid) + (key.kind << 8 | key.number);
@@ -52,6 +59,13 @@ struct fault *faults_find_or_add(struct faults *faults, struct fault_key key)
 	faults->list[faults->count] =
 		(struct fault){ key, .since_us = faults->time_of_day_us, .due_us = NO_DEADLINE };
 	return &faults->list[faults->count++];
+}
+
+void faults_set_reported(struct faults *faults, struct fault *fault, bool is_reported)
+{
+	faults->has_changed |= fault->is_reported != is_reported;
+	faults->has_new_report |= is_reported && !fault->is_reported;
+	fault->is_reported = is_reported;
 }
 
 static void drop(struct faults *faults, size_t index)
@@ -125,8 +139,7 @@ struct fault *faults_see(struct faults *faults, struct fault_key key, uint64_t g
 		faults_look_again_in(faults, fault->due_us - faults->now_us);
 		return NULL;
 	}
-	faults->has_changed |= !fault->is_reported;
-	fault->is_reported = true;
+	faults_set_reported(faults, fault, true);
 	return faults_acknowledgement(faults, key) ? NULL : fault;
 }
 

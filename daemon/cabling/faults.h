@@ -19,6 +19,7 @@ enum fault_kind {
 	FAULT_FLAPPING,
 	FAULT_MANAGER,
 	FAULT_SLOW, /* Only in acknowledgements; see daemon/cabling/accepted_rates.h. */
+	FAULT_ERRORS, /* See daemon/cabling/erroring_links.h. */
 	FAULT_KINDS
 };
 
@@ -41,8 +42,11 @@ struct fault {
 	uint64_t subject;
 	uint64_t former_problem; /* A hash of those two before the current inspection, or 0. */
 
-	/* For a flapping link. The times are times of day. */
-	uint64_t flaps;
+	/* For a link or switch that flaps. The times are times of day. */
+	union {
+		uint64_t flaps;
+		uint64_t loses_packets; /* For a link with errors. */
+	};
 	int64_t last_flap_us, until_us;
 	uint64_t far_end; /* A hash of the other end, to notice that the port was recabled. */
 };
@@ -57,6 +61,7 @@ struct faults {
 	struct guid_map hosts_off; /* The hosts that had no link at the last inspection. */
 	bool knows_hosts_off; /* False until the first inspection has ended. */
 	bool has_changed; /* Something that is stored has changed. The owner clears this. */
+	bool has_new_report; /* That includes a newly reported fault. The owner clears this too. */
 
 	/* The current inspection. */
 	uint64_t now_us;
@@ -74,10 +79,14 @@ void problem_end_with(struct problems *problems, struct problem *problem, const 
 
 void faults_release(struct faults *faults);
 struct fault_key fault_key_at(enum fault_kind kind, const struct fabric *fabric, uint32_t port);
+/* The value of `far_end` for the cable at that port, which must have one. */
+uint64_t fault_far_end(const struct fabric *fabric, uint32_t port);
 uint64_t fault_key_hash(struct fault_key key);
 /* Adding a fault, or ending an inspection, invalidates the pointers that these return. */
 struct fault *faults_find(const struct faults *faults, struct fault_key key);
 struct fault *faults_find_or_add(struct faults *faults, struct fault_key key);
+
+void faults_set_reported(struct faults *faults, struct fault *fault, bool is_reported);
 
 /* Acknowledgements are items of the record. */
 struct record_item acknowledgement_of(const struct fault *fault);

@@ -1,6 +1,7 @@
 /*
- * Reports the links that keep going down. sweep/discover/flaps.h keeps routes off such a link for
- * some seconds; the problem lasts much longer, so that it does not end between two flaps.
+ * Reports the links and switches that keep going down. sweep/discover/flaps.h keeps routes off such
+ * a link for some seconds; the problem lasts much longer, so that it does not end between two
+ * flaps.
  */
 #pragma once
 
@@ -16,7 +17,7 @@ struct new_flaps {
 /* `port` is one end of the link in the sweep's fabric, and still has its peer. */
 void new_flaps_add(struct new_flaps *flaps, const struct fabric *fabric, uint32_t port,
 		   uint64_t now_us);
-/* Call it with each view. It drops the flaps that the loss of a whole switch explains. */
+/* Call it with each view. The flaps that the loss of a switch explains become one of the switch. */
 void new_flaps_explain(struct new_flaps *flaps, const struct fabric *live,
 		       const struct fabric *known);
 

@@ -87,6 +87,14 @@ static void encode(struct shared_document *document)
 	set_text(document, document->encode(document));
 }
 
+void shared_document_hasten(struct shared_document *document)
+{
+	if (document->pause_us <= SHORTEST_PAUSE_US)
+		return;
+	document->encode_due_us -= document->pause_us - SHORTEST_PAUSE_US;
+	document->pause_us = SHORTEST_PAUSE_US;
+}
+
 void shared_document_flush(struct shared_document *document)
 {
 	if (document->is_outdated)

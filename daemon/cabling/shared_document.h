@@ -35,6 +35,8 @@ struct shared_document {
 
 /* Decodes the stored text, if there is one. Blocks on the disk. */
 void shared_document_load(struct shared_document *document);
+/* Cuts the pause before the next encoding to its shortest. */
+void shared_document_hasten(struct shared_document *document);
 void shared_document_release(struct shared_document *document);
 /* Accepts any SA packet. Returns true if it was for this document. */
 bool shared_document_receive(struct shared_document *document, const struct mad_packet *packet);

@@ -7,6 +7,7 @@
 #include "daemon/cabling/faults.h"
 #include "daemon/commands/handlers.h"
 #include "util/alloc.h"
+#include "util/text.h"
 
 /* The answer waits in the call's state until the record is stored. */
 struct waiting_answer {
@@ -50,6 +51,9 @@ static struct cabling_watch *inspected_watch(struct call *call)
 }
 
 /* acknowledge */
+
+/* The record has a copy of the reason for each part, so it is cut. The event has all of it. */
+enum { MAX_REASON_SHOWN = 200 };
 
 struct choice {
 	const char *kind; /* NULL for every kind. */
@@ -146,7 +150,16 @@ static bool find_names(struct call *call, const struct cabling_watch *watch, str
 
 static void acknowledge(struct call *call, struct cabling_watch *watch, struct choice *choice)
 {
-	cabling_watch_acknowledge(watch, is_chosen, choice);
+	const char *reason = call_text(call, "reason") ?: "";
+	char *asker = audit_trail_asker(&call->audit), escaped[MAX_REASON_SHOWN];
+
+	text_escape(escaped, sizeof(escaped), reason, strlen(reason));
+
+	char *note = xasprintf("%s%s%s", asker, *escaped ? ": " : "", escaped);
+
+	cabling_watch_acknowledge(watch, note, is_chosen, choice);
+	free(note);
+	free(asker);
 	if (choice->count)
 		answer_when_stored(call,
 				   reply_pack("{s:I, s:O}", "count", (json_int_t)choice->count,

@@ -46,7 +46,7 @@ struct suspect {
 	char *evidence[DRAIN_CAUSES];
 	unsigned lossy_verdicts;
 	uint64_t faulted_us; /* When it last had errors or flapped. */
-	int64_t last_flap_us; /* The time of day. */
+	int64_t first_flap_us, last_flap_us; /* Times of day. */
 	uint64_t undrained_us; /* Errors from a reading that began before this do not count. */
 	bool may_be_slow; /* It was undrained while slow, and has been slow ever since. */
 
@@ -101,6 +101,7 @@ struct pass {
 	struct guid_map raised; /* From a subject to whether its problem is ISOLATED_LINK. */
 	struct problem_places beyond_fabric_limit;
 	unsigned fabric_limit, beyond_count;
+	int64_t beyond_since_us;
 };
 
 static struct sweep *sweep_of(const struct isolation *isolation)
@@ -178,6 +179,9 @@ void isolation_hear_errors(void *listener, const struct link_verdict *verdict)
 	struct suspect *suspect = suspect_at(isolation, verdict->fabric, verdict->port);
 
 	isolation->has_work = true;
+	/* What a former master has found is a problem again at once. */
+	if (verdict->finding == LINK_MANY_LOSSES && !verdict->began_us)
+		isolation->next_pass_us = 0;
 	if (verdict->finding == LINK_SOUND_AGAIN) {
 		replace_text(&suspect->evidence[DRAIN_ERRORS], NULL);
 		suspect->lossy_verdicts = 0;
@@ -211,6 +215,7 @@ static void gather_flaps(struct pass *pass)
 
 		if (suspect->last_flap_us != at->last_flap_us)
 			suspect->faulted_us = pass->now_us;
+		suspect->first_flap_us = at->since_us;
 		suspect->last_flap_us = at->last_flap_us;
 		if (at->flaps >= FLAPS_TO_ISOLATE &&
 		    time_of_day_us < at->last_flap_us + FLAPS_COUNT_US &&
@@ -294,6 +299,8 @@ static void gather_evidence(struct pass *pass)
 		replace_text(&suspect->evidence[DRAIN_FLAPS], NULL);
 		replace_text(&suspect->evidence[DRAIN_SLOW], NULL);
 		suspect->may_be_slow &= is_slow(pass->fabric, suspect->port);
+		cabling_watch_note_losses(isolation->cabling, pass->fabric, suspect->port,
+					  suspect->evidence[DRAIN_ERRORS] != NULL);
 	}
 	gather_flaps(pass);
 	gather_slow_links(pass);
@@ -504,11 +511,24 @@ static bool judge(struct pass *pass, struct suspect *suspect)
 	return !limit;
 }
 
+/* Returns when the cable's errors or flaps began, which every master knows. */
+static int64_t bad_since_us(const struct pass *pass, const struct suspect *suspect)
+{
+	const struct problem *errors =
+		problems_find(pass->isolation->problems, LINK_ERRORS, suspect->port);
+
+	return errors && suspect->evidence[DRAIN_ERRORS] ? errors->since_us
+							 : suspect->first_flap_us;
+}
+
 static void hold_beyond_fabric_limit(struct pass *pass, const struct suspect *suspect)
 {
 	struct drain near = drain_at(pass->fabric, suspect->port),
 		     far = drain_at(pass->fabric, suspect->far);
+	int64_t since_us = bad_since_us(pass, suspect);
 
+	if (!pass->beyond_count || since_us < pass->beyond_since_us)
+		pass->beyond_since_us = since_us;
 	if (pass->beyond_count++ < MAX_PLACES)
 		problem_places_add(&pass->beyond_fabric_limit, end_of(&near), end_of(&far));
 }
@@ -530,7 +550,7 @@ static void tend_suspect(struct pass *pass, struct suspect *suspect)
 	if (judge(pass, suspect))
 		begin_trial(pass->isolation, near, false);
 	else if (suspect->hindrance && cause != DRAIN_SLOW)
-		raise_for_cable(pass, BAD_LINK_IN_USE, &near, &far, 0,
+		raise_for_cable(pass, BAD_LINK_IN_USE, &near, &far, bad_since_us(pass, suspect),
 				xasprintf("is not isolated, because %s, although %s",
 					  suspect->hindrance, suspect->evidence[cause]));
 }
@@ -553,6 +573,7 @@ static void raise_beyond_fabric_limit(struct pass *pass)
 		pass->isolation->problems, BAD_LINK_IN_USE, 0,
 		(struct problem_details){
 			.places = pass->beyond_fabric_limit,
+			.since_us = pass->beyond_since_us,
 			.advice =
 				"Look for a common cause, such as heat, power or firmware. Replace "
 				"the isolated cables, or make room by taking them over with "
@@ -660,7 +681,7 @@ static void raise_isolated(struct pass *pass, const struct isolated *cable)
 			 "; it seems to be replaced, and returns once it has been sound for %u min",
 			 probation_minutes[note->cause]);
 	if (cable->carries_hosts && note->cause != DRAIN_SLOW)
-		raise_for_cable(pass, BAD_LINK_IN_USE, &cable->drain, &note->peer, 0,
+		raise_for_cable(pass, BAD_LINK_IN_USE, &cable->drain, &note->peer, note->since_us,
 				xasprintf("carries routes that have no other way or cannot be "
 					  "moved, although it was isolated because %s%s",
 					  note->reason, hope));

@@ -443,14 +443,14 @@ struct manager *manager_create(struct sm_io *io, const struct config *config, st
 		(struct record_duplicates){ &manager->keeper, .sweep = manager->sweep };
 	if (manager->sa_persist)
 		sa_persist_attach(manager->sa_persist, manager->sweep, manager->sa);
-	manager->cabling_watch =
-		cabling_watch_create(&manager->sync, manager->store, &manager->problems);
+	start_counting(manager, config);
+	manager->cabling_watch = cabling_watch_create(&manager->sync, manager->store,
+						      manager->perfmgr, &manager->problems);
 	cabling_watch_configure(manager->cabling_watch, config);
 	sweep_set_observer(manager->sweep, (struct observer){ on_fabric_event, manager });
 	manager->isolation = isolation_create(&manager->record_drains, manager->cabling_watch,
 					      &manager->problems);
 	isolation_set_observer(manager->isolation, (struct observer){ on_fabric_event, manager });
-	start_counting(manager, config);
 	perfmgr_set_silence_listener(manager->perfmgr, on_silent_counters, manager);
 	perfmgr_set_listener(manager->perfmgr, isolation_hear_errors, manager->isolation);
 	hand_over_m_keys(manager);
@@ -547,6 +547,8 @@ static uint64_t run_counting(struct manager *manager)
 	if (manager->counter_persist)
 		persist_deadline = counter_persist_run(manager->counter_persist, view->fabric,
 						       manager->io->now_us(manager->io));
+	perfmgr_follow_drains(manager->perfmgr, &manager->record_drains.drains,
+			      manager->record_drains.serial);
 
 	uint64_t deadline = perfmgr_run(manager->perfmgr, view, sweep_status(manager->sweep));
 

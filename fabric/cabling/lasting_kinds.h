@@ -6,12 +6,13 @@
 #define LOST_ADAPTER "lost-adapter"
 #define LOST_STANDBY "lost-standby"
 #define FLAPPING_LINK "flapping-link"
+#define FLAPPING_SWITCH "flapping-switch"
 #define MISSING_CABLE "missing-cable"
 #define MISWIRED_CABLE "miswired-cable"
 #define EXTRA_CABLE "extra-cable"
-#define LASTING_KINDS                                                                      \
-	LOST_SWITCH, LOST_CABLE, LOST_ADAPTER, LOST_STANDBY, FLAPPING_LINK, MISSING_CABLE, \
-		MISWIRED_CABLE, EXTRA_CABLE
+#define LASTING_KINDS                                                                        \
+	LOST_SWITCH, LOST_CABLE, LOST_ADAPTER, LOST_STANDBY, FLAPPING_LINK, FLAPPING_SWITCH, \
+		MISSING_CABLE, MISWIRED_CABLE, EXTRA_CABLE
 
 /* The sweep raises these two. Acknowledging one accepts the rates of its links. */
 #define DEGRADED_LINK "degraded-link"

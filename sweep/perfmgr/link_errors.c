@@ -10,13 +10,15 @@
 #include "mad/io.h"
 #include "util/alloc.h"
 
-#define PROBLEM "link-errors"
-
 enum {
 	ERRORS_A_MINUTE = 10,
 	/* For an audit: errors at one port, over an unknown time. Some counters stop at 15. */
 	NOTABLE_TOTAL = 10,
 	CALM_ROUNDS = 3, /* Readings without errors until the problem is cleared. */
+	/* A switch is the likely cause if this many of its links, and one in so many, have errors.
+	 */
+	MANY_LINKS = 4,
+	SHARE_OF_LINKS = 4,
 	MAX_LISTED = 256, /* So that these problems do not crowd out other kinds. */
 };
 
@@ -136,13 +138,112 @@ static struct counts counts_of(const struct fabric *fabric, const struct counter
 	return counts;
 }
 
-static void report(const struct fabric *fabric, struct problems *problems, uint32_t port,
-		   const char *counts)
+/* A host's cable carries traffic even if its switch is drained. */
+static enum severity severity_of(const struct drains *drains, const struct fabric *fabric,
+				 uint32_t port)
 {
-	problems_raise(problems, PROBLEM, port, "the link from %s to %s has errors%s",
-		       port_label(fabric, port).text,
-		       port_label(fabric, fabric->ports[port].peer).text, counts);
+	const uint32_t ends[] = { port, fabric->ports[port].last_peer };
+
+	if (!drains || !fabric_is_switch_port(fabric, ends[0]) ||
+	    !fabric_is_switch_port(fabric, ends[1]))
+		return SEVERITY_WARNING;
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++)
+		if (drains_find(drains, fabric, ends[i]) != NO_INDEX ||
+		    drains_find(drains, fabric, fabric_end_port_of(fabric, ends[i])) != NO_INDEX)
+			return SEVERITY_NOTICE;
+	return SEVERITY_WARNING;
 }
+
+/* `since_us` is 0 unless the problem began under another master. */
+static void report(const struct drains *drains, const struct fabric *fabric,
+		   struct problems *problems, uint32_t port, int64_t since_us, const char *counts)
+{
+	struct problem_details details = { .severity = severity_of(drains, fabric, port),
+					   .since_us = since_us };
+
+	problems_raise_at(problems, LINK_ERRORS, port, details,
+			  "the link from %s to %s has errors%s", port_label(fabric, port).text,
+			  port_label(fabric, fabric->ports[port].peer).text, counts);
+}
+
+/* Switches */
+
+/* Returns the switch at that end of the link which has more links with errors, or NO_INDEX. */
+static uint32_t suspected_switch(const struct fabric *fabric, const unsigned *counts, uint32_t port)
+{
+	uint32_t here = fabric_switch_of(fabric, port),
+		 there = fabric_switch_of(fabric, fabric->ports[port].last_peer);
+
+	return here == NO_INDEX || (there != NO_INDEX && counts[there] > counts[here]) ? there
+										       : here;
+}
+
+/* Returns whether the switch has the problem. `counts` has the links with errors, by switch. */
+static bool judge_switch(const struct fabric *fabric, struct problems *problems,
+			 const unsigned *counts, uint32_t sw)
+{
+	const struct node *node = fabric_switch_node(fabric, sw);
+	struct problem_details details = { .severity = SEVERITY_NOTICE, .since_us = INT64_MAX };
+	unsigned links = 0, bad = 0;
+
+	problem_places_add_port(&details.places, fabric, node->first_port);
+	for (uint32_t port = node->first_port + 1; port <= node->first_port + node->port_count;
+	     port++) {
+		uint32_t peer = fabric->ports[port].last_peer, lower = MIN(port, peer);
+		const struct problem *link = problems_find(problems, LINK_ERRORS, lower);
+
+		links += peer != NO_INDEX;
+		if (!link || suspected_switch(fabric, counts, lower) != sw)
+			continue;
+		bad++;
+		details.severity = MIN(details.severity, link->severity);
+		details.since_us = MIN(details.since_us, link->since_us);
+		problem_places_add_port(&details.places, fabric, port);
+	}
+	if (bad < MANY_LINKS || bad * SHARE_OF_LINKS < links) {
+		problem_places_release(&details.places);
+		return false;
+	}
+	problems_raise_at(problems, SWITCH_ERRORS, sw, details,
+			  "the switch %s has errors on %u of its %u links, and is their likely "
+			  "cause%s",
+			  port_label(fabric, node->first_port).text, bad, links,
+			  details.severity == SEVERITY_NOTICE ? "; they are drained" : "");
+	return true;
+}
+
+void link_errors_review(struct link_errors *errors, const struct fabric *fabric,
+			struct problems *problems)
+{
+	unsigned *counts = xcalloc(fabric->switch_count, sizeof(*counts));
+	struct guid_map raised = { 0 };
+
+	for (size_t i = 0; errors->listed && i < problems->count; i++) {
+		const struct problem *link = &problems->list[i];
+
+		if (strcmp(link->kind, LINK_ERRORS) != 0)
+			continue;
+
+		const uint32_t ends[] = { link->subject, fabric->ports[link->subject].last_peer };
+		struct problem_details details = { .severity = severity_of(errors->drains, fabric,
+									   ends[0]) };
+
+		for (size_t end = 0; end < ARRAY_SIZE(ends); end++)
+			if (fabric_is_switch_port(fabric, ends[end]))
+				counts[fabric_switch_of(fabric, ends[end])]++;
+		if (details.severity != link->severity)
+			problems_raise_at(problems, LINK_ERRORS, ends[0], details, "%s",
+					  link->message);
+	}
+	for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+		if (counts[sw] >= MANY_LINKS && judge_switch(fabric, problems, counts, sw))
+			guid_map_set(&raised, sw, 0);
+	problems_clear_except(problems, SWITCH_ERRORS, &raised);
+	guid_map_clear(&raised);
+	free(counts);
+}
+
+/* Links */
 
 static void tell(const struct link_errors *errors, struct link_verdict verdict)
 {
@@ -182,7 +283,7 @@ static bool judge_link(struct link_errors *errors, const struct fabric *fabric,
 
 	errors->listed += !link_watch->rounds_left;
 	link_watch->rounds_left = CALM_ROUNDS;
-	report(fabric, problems, port, counts.text);
+	report(errors->drains, fabric, problems, port, 0, counts.text);
 	tell(errors, (struct link_verdict){ fabric, port, finding,
 					    span_began_us(totals, here >= there ? port : peer),
 					    counts.text });
@@ -194,8 +295,24 @@ void link_errors_judge_link(struct link_errors *errors, const struct fabric *fab
 			    uint32_t port)
 {
 	GROW(errors->ports, errors->capacity, fabric->port_count);
-	if (fabric->ports[port].peer != NO_INDEX)
-		judge_link(errors, fabric, totals, problems, MIN(port, fabric->ports[port].peer));
+	if (fabric->ports[port].peer != NO_INDEX &&
+	    judge_link(errors, fabric, totals, problems, MIN(port, fabric->ports[port].peer)))
+		link_errors_review(errors, fabric, problems);
+}
+
+void link_errors_resume(struct link_errors *errors, const struct fabric *fabric,
+			struct problems *problems, struct former_errors former)
+{
+	static const char counts[] = "; they were counted before this manager became master";
+	uint32_t port = MIN(former.port, fabric->ports[former.port].peer);
+
+	GROW(errors->ports, errors->capacity, fabric->port_count);
+	errors->listed += !errors->ports[port].rounds_left;
+	errors->ports[port].rounds_left = CALM_ROUNDS + 1;
+	report(errors->drains, fabric, problems, port, former.since_us, counts);
+	tell(errors, (struct link_verdict){
+			     fabric, port, former.loses_packets ? LINK_MANY_LOSSES : LINK_NO_LOSSES,
+			     .counts = counts });
 }
 
 void link_errors_judge(struct link_errors *errors, const struct fabric *fabric,
@@ -215,13 +332,14 @@ void link_errors_judge(struct link_errors *errors, const struct fabric *fabric,
 		link_watch->rounds_left = holds_link ? link_watch->rounds_left - 1 : 0;
 		if (!link_watch->rounds_left) {
 			errors->listed--;
-			problems_clear(problems, PROBLEM, port);
+			problems_clear(problems, LINK_ERRORS, port);
 		}
 		tell(errors, (struct link_verdict){ fabric, port,
 						    .finding = link_watch->rounds_left
 								       ? LINK_CALM
 								       : LINK_SOUND_AGAIN });
 	}
+	link_errors_review(errors, fabric, problems);
 }
 
 void link_errors_judge_totals(const struct fabric *fabric, const struct counter_totals *totals,
@@ -235,15 +353,19 @@ void link_errors_judge_totals(const struct fabric *fabric, const struct counter_
 			errors += MIN(count_of(&totals->readings[port], symptoms[i].kind, true),
 				      NOTABLE_TOTAL);
 		if (errors >= NOTABLE_TOTAL)
-			report(fabric, problems, MIN(port, peer),
+			report(NULL, fabric, problems, MIN(port, peer), 0,
 			       counts_of(fabric, totals, MIN(port, peer), true).text);
 	}
 }
 
 void link_errors_release(struct link_errors *errors, struct problems *problems)
 {
-	if (problems && errors->listed)
-		problems_clear_kind(problems, PROBLEM);
+	if (problems && errors->listed) {
+		problems_clear_kind(problems, LINK_ERRORS);
+		problems_clear_kind(problems, SWITCH_ERRORS);
+	}
 	free(errors->ports);
-	*errors = (struct link_errors){ .hear = errors->hear, .listener = errors->listener };
+	*errors = (struct link_errors){ .drains = errors->drains,
+					.hear = errors->hear,
+					.listener = errors->listener };
 }

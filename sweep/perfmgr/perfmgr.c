@@ -9,6 +9,8 @@
 #include "util/log.h"
 
 #define TICK_US MILLISECONDS(10)
+/* The first round only gives the baseline. It waits for the bulk of the hosts' joins. */
+#define FIRST_ROUND_DELAY_US SECONDS(5)
 /* The time from a trap to the reading that it causes. It also limits how often a link is read. */
 #define INSPECTION_DELAY_US SECONDS(1)
 /* The kernel reports a timeout. This timer covers the case that its report is lost. */
@@ -58,6 +60,9 @@ struct perfmgr {
 
 	uint64_t interval_us;
 	bool is_running, is_in_round, reads_only;
+	bool has_baseline; /* A round has begun since we started running. */
+	bool needs_review; /* See link_errors_review(). */
+	uint64_t drains_serial;
 	uint64_t began_us; /* When the latest round began, or else when we started running. */
 	uint32_t next_port;
 	uint64_t tick_ends_us;
@@ -113,6 +118,22 @@ void perfmgr_set_listener(struct perfmgr *perfmgr,
 {
 	perfmgr->errors.hear = hear;
 	perfmgr->errors.listener = listener;
+}
+
+void perfmgr_follow_drains(struct perfmgr *perfmgr, const struct drains *drains, uint64_t serial)
+{
+	perfmgr->errors.drains = drains;
+	perfmgr->needs_review |= perfmgr->drains_serial != serial;
+	perfmgr->drains_serial = serial;
+}
+
+void perfmgr_resume_errors(struct perfmgr *perfmgr, const struct fabric *fabric,
+			   struct former_errors former)
+{
+	if (!perfmgr->interval_us)
+		return;
+	link_errors_resume(&perfmgr->errors, fabric, perfmgr->problems, former);
+	perfmgr->needs_review = true;
 }
 
 /* An agent that does not answer holds a slot for long, so it is asked less and less often. */
@@ -222,7 +243,7 @@ static void begin_round(struct perfmgr *perfmgr, const struct fabric *fabric, ui
 	uint64_t per_tick = (uint64_t)fabric->port_count * REQUESTS_PER_PORT / ticks;
 
 	perfmgr->per_tick = MIN(MAX(per_tick, MIN_PER_TICK), MAX_PER_TICK);
-	perfmgr->is_in_round = true;
+	perfmgr->is_in_round = perfmgr->has_baseline = true;
 	perfmgr->began_us = now_us;
 	perfmgr->next_port = 0;
 }
@@ -353,7 +374,7 @@ static uint64_t run_inspections(struct perfmgr *perfmgr, const struct view *view
 
 static void stop_running(struct perfmgr *perfmgr)
 {
-	perfmgr->is_in_round = false;
+	perfmgr->is_in_round = perfmgr->has_baseline = false;
 	perfmgr->inspection_count = 0;
 	memset(perfmgr->slots, 0, sizeof(perfmgr->slots));
 	for (uint32_t port = 0; port < perfmgr->totals->counters.count; port++)
@@ -369,19 +390,22 @@ uint64_t perfmgr_run(struct perfmgr *perfmgr, const struct view *view,
 
 	if (perfmgr->is_running && !is_running)
 		stop_running(perfmgr);
-	/*
-	 * The first round waits for an interval, so that it does not compete with the hosts' joins.
-	 */
 	if (!perfmgr->is_running)
 		perfmgr->began_us = now_us;
 	perfmgr->is_running = is_running;
+	if (is_running && perfmgr->needs_review)
+		link_errors_review(&perfmgr->errors, view->fabric, perfmgr->problems);
+	perfmgr->needs_review = false;
 	if (!is_running || status->is_repairing)
 		return NO_DEADLINE;
 
 	uint64_t inspection_us = run_inspections(perfmgr, view, now_us);
+	uint64_t due_us = perfmgr->began_us +
+			  (perfmgr->has_baseline ? perfmgr->interval_us
+						 : MIN(perfmgr->interval_us, FIRST_ROUND_DELAY_US));
 
-	if (!perfmgr->is_in_round && now_us < perfmgr->began_us + perfmgr->interval_us)
-		return MIN(perfmgr->began_us + perfmgr->interval_us, inspection_us);
+	if (!perfmgr->is_in_round && now_us < due_us)
+		return MIN(due_us, inspection_us);
 	counter_totals_grow(perfmgr->totals, view->fabric->port_count);
 	GROW(perfmgr->agents, perfmgr->agent_capacity, view->fabric->port_count);
 	if (!perfmgr->is_in_round)

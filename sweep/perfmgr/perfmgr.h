@@ -29,6 +29,11 @@ void perfmgr_set_listener(struct perfmgr *perfmgr,
 /* In each round, the listener gets the end port of every agent whose counters are not read. */
 void perfmgr_set_silence_listener(struct perfmgr *perfmgr,
 				  void (*hear)(void *listener, uint32_t end_port), void *listener);
+/* Call it before each perfmgr_run(). Borrows the list, whose `serial` changes when it does. */
+void perfmgr_follow_drains(struct perfmgr *perfmgr, const struct drains *drains, uint64_t serial);
+/* As link_errors_resume(), for a new master. The link must be up. Does nothing if we are off. */
+void perfmgr_resume_errors(struct perfmgr *perfmgr, const struct fabric *fabric,
+			   struct former_errors former);
 /*
  * Has both ends of the port's link read soon, out of turn, because a trap has told of errors.
  * Anybody can send a trap, so only the counters are believed.

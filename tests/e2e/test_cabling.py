@@ -40,6 +40,19 @@ class Cabling(unittest.TestCase):
         done = self.daemon.ctl("acknowledge", "leaf[1-2]", "--reason", "sold")
         self.assertRegex(done.stdout, r"Acknowledged 1 problem:\n  lost-switch: the switch leaf1 ")
         self.assertEqual(self.daemon.ctl("health").returncode, 0)
+        self.assertRegex(self.daemon.ctl("why", "h00002").stdout, "acknowledged by .*: sold")
+
+    def test_switches_that_are_cut_off_together_are_one_event(self):
+        before = str(self.daemon.ask("events")["last_id"])
+        self.sim.ask("unlink", "spine1")
+        self.await_problems("lost-switch")
+        between = str(self.daemon.ask("events")["last_id"])
+        self.sim.ask("unlink", "leaf0:3")
+        self.await_problems("lost-switch")
+        wait_for("the event", lambda: "switch-gone" in self.event_kinds("--after", between))
+        self.assertEqual(self.event_kinds("--after", before).count("switch-gone"), 2)
+        for node in ("spine0", "leaf1", "leaf2", "h00002"):
+            self.assertIn("switch-gone", self.event_kinds("--after", between, "--node", node))
 
     def test_a_file_is_checked_before_it_is_used(self):
         capture = self.sim.dir / "as-built"

@@ -51,12 +51,12 @@ static void lose_packets(struct testbed *testbed, const char *place)
 	testbed_run(testbed, SIM_S(62));
 }
 
-/* Errors count only after the first reading, which comes a minute after the start. */
+/* Errors count only after the first reading, which comes 5 s after the start. */
 static struct testbed *up(void **state, const char *shape, const char *const *settings)
 {
 	struct testbed *testbed = scenario_up(state, shape, settings);
 
-	testbed_run(testbed, SIM_S(70));
+	testbed_run(testbed, SIM_S(15));
 	return testbed;
 }
 
@@ -71,6 +71,17 @@ static void assert_only_problem(const struct sm_harness *harness, const char *ki
 	assert_int_equal(shown.count, *kind != '\0');
 	assert_contains(scenario_problem(harness, kind), part);
 	problem_summary_release(&shown);
+}
+
+static const struct problem *problem_of(const struct sm_harness *harness, const char *kind)
+{
+	const struct problems *problems = manager_problems(harness->manager);
+
+	for (size_t i = 0; i < problems->count; i++)
+		if (!strcmp(problems->list[i].kind, kind))
+			return &problems->list[i];
+	fail_msg("no %s", kind);
+	abort();
 }
 
 static size_t count_shown(const struct testbed *testbed)
@@ -341,7 +352,7 @@ static void an_isolation_outlasts_a_crash_and_a_takeover(void **state)
 	testbed_run(testbed, SIM_S(10));
 	assert_only_problem(first, ISOLATED_LINK, "2000 receive errors");
 
-	int64_t since_us = manager_problems(first->manager)->list->since_us;
+	int64_t since_us = problem_of(first, ISOLATED_LINK)->since_us;
 
 	instance_start(&multi_sm->sms[1]);
 	assert_int_equal(multi_sm_converge(multi_sm, &err), 0);
@@ -392,6 +403,94 @@ static void a_master_that_returns_after_flaps_takes_the_subnet_back(void **state
 	multi_sm_destroy(multi_sm);
 	scenario_end(state);
 	scratch_leave(&scratch);
+}
+
+static void errors_outlast_a_crash_and_a_takeover_until_readings_are_calm(void **state)
+{
+	void *scratch;
+
+	scratch_enter(&scratch);
+
+	struct testbed *testbed = scenario_start(state, scenario_shape("tree:2,3,1"), NULL);
+	struct multi_sm *multi_sm = multi_sm_create(testbed);
+	struct sm_harness *first = testbed->harness;
+	struct sm_harness *second =
+		multi_sm_add(multi_sm, scenario_port(testbed, "h00005"), testbed_config(NULL))
+			->harness;
+
+	first->config->priority = 9;
+	free(first->config->state_dir);
+	first->config->state_dir = xstrdup("state");
+	instance_start(&multi_sm->sms[0]);
+	testbed_run(testbed, SIM_S(10));
+	count_errors(testbed, "leaf0:2", "SymbolErrorCounter", 2000);
+	lose_packets(testbed, "leaf1:3");
+
+	int64_t since_us = problem_of(first, BAD_LINK_IN_USE)->since_us;
+
+	testbed_run(testbed, SIM_S(10));
+	sm_harness_crash(first);
+	instance_start(&multi_sm->sms[0]);
+	testbed_run(testbed, SIM_S(3));
+	assert_int_equal(problem_of(first, BAD_LINK_IN_USE)->since_us, since_us);
+	instance_start(&multi_sm->sms[1]);
+	testbed_run(testbed, SIM_S(10));
+	sm_harness_crash(first);
+	testbed_run(testbed, SIM_S(5));
+	for (int minute = 0; minute < 3; minute++, testbed_run(testbed, SIM_S(65))) {
+		assert_int_equal(problem_of(second, BAD_LINK_IN_USE)->since_us, since_us);
+		assert_int_equal(problem_of(second, LINK_ERRORS)->since_us, since_us);
+		assert_int_equal(problems_count_of(manager_problems(second->manager), LINK_ERRORS),
+				 2);
+	}
+	assert_string_equal(scenario_problem(second, BAD_LINK_IN_USE), "");
+	assert_string_equal(scenario_problem(second, LINK_ERRORS), "");
+	multi_sm_destroy(multi_sm);
+	scenario_end(state);
+	scratch_leave(&scratch);
+}
+
+static void lose_packets_all_over(struct testbed *testbed, const char *name)
+{
+	const struct node *node = &testbed_truth(testbed)->nodes[scenario_node(testbed, name)];
+
+	for (unsigned number = 1; number <= node->port_count; number++)
+		sim_count_errors(testbed->sim, node->first_port + number, LOST, 2000);
+	testbed_run(testbed, SIM_S(62));
+}
+
+/* The first shape meets the fabric's limit, and the second only the switch's. */
+static void errors_all_over_a_switch_are_one_problem_and_a_notice_once_drained(void **state)
+{
+	static const struct {
+		const char *shape;
+		unsigned isolations;
+	} cases[] = { { "tree:1,8,4,2", 2 }, { SHAPE, 1 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++, scenario_end(state)) {
+		struct testbed *testbed = up(state, cases[i].shape, NULL);
+		const struct problems *problems = manager_problems(testbed->harness->manager);
+
+		lose_packets_all_over(testbed, "spine3");
+		assert_int_equal(drain_count(testbed), cases[i].isolations);
+		assert_int_equal(count_shown(testbed), 1 + cases[i].isolations);
+		assert_contains(scenario_problem(testbed->harness, SWITCH_ERRORS), "switch spine3");
+		client_assert_true(client_ask(testbed, "drain spine3"), "lossless");
+		testbed_run(testbed, SIM_S(1));
+		for (int round = 0; round < 2; round++, lose_packets_all_over(testbed, "spine3")) {
+			assert_int_equal(count_shown(testbed), 1 + cases[i].isolations);
+			for (size_t k = 0; k < problems->count; k++)
+				if (strcmp(problems->list[k].kind, ISOLATED_LINK) != 0)
+					assert_int_equal(problems->list[k].severity,
+							 SEVERITY_NOTICE);
+		}
+		client_assert_true(client_ask(testbed, "undrain spine3"), "lossless");
+		testbed_run(testbed, SIM_S(1));
+		assert_int_equal(problem_of(testbed->harness, SWITCH_ERRORS)->severity,
+				 SEVERITY_WARNING);
+		testbed_run(testbed, SIM_S(200));
+		assert_string_equal(scenario_problem(testbed->harness, SWITCH_ERRORS), "");
+	}
 }
 
 /* Drains and disabled ports */
@@ -651,6 +750,8 @@ int main(int argc, char **argv)
 		SCENARIO(a_narrow_cable_is_isolated_beside_a_sound_one),
 		SCENARIO(an_isolation_outlasts_a_crash_and_a_takeover),
 		SCENARIO(a_master_that_returns_after_flaps_takes_the_subnet_back),
+		SCENARIO(errors_outlast_a_crash_and_a_takeover_until_readings_are_calm),
+		SCENARIO(errors_all_over_a_switch_are_one_problem_and_a_notice_once_drained),
 		SCENARIO(much_drained_capacity_is_a_warning),
 		SCENARIO(a_disabled_port_gets_no_route_when_its_switch_reboots),
 		SCENARIO(seeded_faults_keep_the_limits_and_lose_nothing),

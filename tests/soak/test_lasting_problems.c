@@ -5,11 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "daemon/cabling/acknowledged.h"
 #include "daemon/cabling/faults.h"
 #include "daemon/record/record_keeper.h"
 #include "fabric/cabling/known_cabling.h"
 #include "fabric/lookup.h"
 #include "fabric/names.h"
+#include "fabric/problem_summary.h"
 #include "fabric/topology/cabling.h"
 #include "tests/soak/checks/lasting_problems.h"
 #include "tests/soak/harness/control_client.h"
@@ -206,19 +208,21 @@ static int by_text(const void *a, const void *b)
 	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* The kinds of all the problems, sorted, with a space between them. */
+/* The kinds of the problems that are not acknowledged, sorted, with a space between them. */
 static const char *kinds(void)
 {
 	const struct problems *problems = manager_problems(testbed->harness->manager);
 	static struct error words;
 	const char *list[64];
+	size_t count = 0;
 
 	assert_in_range(problems->count, 0, ARRAY_SIZE(list));
 	for (size_t i = 0; i < problems->count; i++)
-		list[i] = problems->list[i].kind;
-	qsort(list, problems->count, sizeof(*list), by_text);
+		if (strcmp(problems->list[i].kind, ACKNOWLEDGED) != 0)
+			list[count++] = problems->list[i].kind;
+	qsort(list, count, sizeof(*list), by_text);
 	*words.text = '\0';
-	for (size_t i = 0; i < problems->count; i++)
+	for (size_t i = 0; i < count; i++)
 		error_format(&words, "%s%s%s", words.text, i ? " " : "", list[i]);
 	return words.text;
 }
@@ -248,6 +252,37 @@ static bool covers(const struct problem *problem, const char *name)
 static uint64_t problems_ever(void)
 {
 	return manager_problems(testbed->harness->manager)->serial;
+}
+
+static size_t count_shown(void)
+{
+	struct problem_summary shown =
+		problem_summary_of(manager_problems(testbed->harness->manager));
+	size_t count = shown.count;
+
+	problem_summary_release(&shown);
+	return count;
+}
+
+static unsigned count_sidelined(void)
+{
+	const struct fabric *live = manager_view(testbed->harness->manager)->fabric;
+	unsigned count = 0;
+
+	for (uint32_t index = 0; index < live->port_count; index++)
+		count += live->ports[index].sidelined && index < live->ports[index].peer;
+	return count;
+}
+
+/* Renames the adapter in that port of a leaf. */
+static void rename_at(const char *leaf_port, const char *description)
+{
+	const struct fabric *truth = testbed_truth(testbed);
+
+	sim_set_description(testbed->sim,
+			    truth->ports[truth->ports[port(leaf_port)].last_peer].node,
+			    description);
+	run(2);
 }
 
 static void succeed(const char *words)
@@ -478,6 +513,109 @@ static void machines_that_share_a_name_are_not_one_host(void **state)
 	assert_kinds("");
 }
 
+static void machines_that_were_always_namesakes_are_not_one_host(void **state)
+{
+	sm_harness_stop(first);
+	scratch_remove("first");
+	rename_at("leaf0:2", "ubuntu mlx5_0");
+	rename_at("leaf0:3", "ubuntu mlx5_0");
+	sm_harness_start(first);
+	run(3);
+	pull("leaf0:2");
+	restart();
+	testbed_run(testbed, SETTLE_NS);
+	assert_kinds("");
+}
+
+static void a_dead_adapter_stays_lost_when_its_host_renumbers_the_others(void **state)
+{
+	start_standby();
+	pull("leaf1:1");
+	pull("leaf2:1");
+	pull("leaf3:1");
+	rename_at("leaf2:1", "gpu1 HCA-1");
+	rename_at("leaf3:1", "gpu1 HCA-2");
+	put_back("leaf2:1");
+	put_back("leaf3:1");
+	testbed_run(testbed, SETTLE_NS);
+	assert_kinds("lost-adapter");
+	take_over();
+	succeed("forget h00000");
+	restart();
+	assert_contains(problem_of(LOST_ADAPTER)->message, "2 links up and 1 down: gpu1 HCA-1:1");
+	pull("leaf2:1");
+	run(7);
+	assert_contains(problem_of(LOST_ADAPTER)->message, "1 link up and 2 down");
+}
+
+static void a_dead_adapter_stays_lost_when_another_host_takes_its_name(void **state)
+{
+	rename_at("leaf0:2", "gpu1 HCA-1");
+	pull("leaf1:1");
+	pull("leaf2:2");
+	rename_at("leaf0:3", "gpu2 HCA-2");
+	restart();
+	testbed_run(testbed, SETTLE_NS);
+	assert_kinds("lost-adapter lost-adapter");
+}
+
+static void a_new_adapter_of_the_same_name_replaces_a_dead_one_in_any_port(void **state)
+{
+	uint32_t node = scenario_node(testbed, "new");
+
+	pull("gpu1 HCA-2");
+	run(7);
+	sim_set_description(testbed->sim, node, "MT4129 ConnectX7 Mellanox Technologies");
+	assert_int_equal(sim_link(testbed->sim, port("leaf2:7"),
+				  fabric_port_at(testbed_truth(testbed), node, 1)),
+			 0);
+	run(3);
+	restart();
+	assert_kinds("lost-adapter");
+	rename_at("leaf2:7", "gpu1 HCA-2");
+	assert_kinds("");
+
+	const struct fabric *known = manager_evidence(first->manager).known_cabling;
+	uint64_t leaf = fabric_node_of(testbed_truth(testbed), port("leaf2:1"))->guid;
+
+	assert_int_equal(known->ports[cabling_port(known, leaf, 1)].peer, NO_INDEX);
+}
+
+static void replacing_one_adapter_does_not_mend_another_whose_number_it_gets(void **state)
+{
+	pull("leaf1:1");
+	pull("leaf2:1");
+	run(7);
+	plug("leaf2:1", "new");
+	pull("leaf2:1");
+	rename_at("leaf2:1", "MT4129 ConnectX7 Mellanox Technologies");
+	put_back("leaf2:1");
+	run(3);
+	rename_at("leaf2:1", "gpu1 HCA-1");
+	testbed_run(testbed, SETTLE_NS);
+	assert_contains(problem_of(LOST_ADAPTER)->message, "2 links up and 1 down: gpu1 HCA-1:1");
+}
+
+static void names_with_different_domains_are_different_hosts(void **state)
+{
+	rename_at("leaf0:2", "node.a.com mlx5_0");
+	rename_at("leaf0:3", "node.b.com mlx5_0");
+	rename_at("leaf0:4", "node.b.com mlx5_1");
+	pull("leaf0:2");
+	testbed_run(testbed, SETTLE_NS);
+	assert_kinds("");
+	pull("leaf0:3");
+	run(7);
+	assert_contains(problem_of(LOST_ADAPTER)->message, "1 link up and 1 down: node.b.com");
+	put_back("leaf0:3");
+
+	/* The only domain that a name has makes no difference. */
+	rename_at("leaf1:1", "gpu1.a.com HCA-1");
+	pull("leaf1:1");
+	run(7);
+	assert_contains(problem_of(LOST_ADAPTER)->message, "2 links up and 1 down: gpu1.a.com");
+}
+
 static void a_power_cut_of_hosts_writes_nothing(void **state)
 {
 	struct stat before[3], after;
@@ -566,11 +704,74 @@ static void an_acknowledged_link_that_flaps_again_is_a_problem_again(void **stat
 	assert_kinds("");
 }
 
-static void a_switch_that_keeps_rebooting_has_no_flapping_links(void **state)
+static void reboot(const char *name, unsigned times)
 {
-	for (int i = 0; i < 5; i++, run(10))
-		sim_reboot(testbed->sim, scenario_node(testbed, "spine1"), SIM_S(3));
+	for (unsigned i = 0; i < times; i++) {
+		sim_reboot(testbed->sim, scenario_node(testbed, name), SIM_S(3));
+		run(5);
+		assert_int_equal(count_sidelined(), 0);
+		run(5);
+	}
+}
+
+static void a_switch_that_keeps_rebooting_is_one_problem_and_sidelines_nothing(void **state)
+{
+	start_standby();
+	succeed("drain spine1");
+	reboot("spine1", 4);
+	reboot("leaf2", 2);
 	assert_kinds("");
+	succeed("undrain spine1");
+	reboot("leaf2", 4);
+	assert_kinds("flapping-switch");
+	assert_contains(problem_of(FLAPPING_SWITCH)->message, "6 times");
+
+	int64_t since_us = problem_of(FLAPPING_SWITCH)->since_us;
+
+	sim_reboot(testbed->sim, scenario_node(testbed, "leaf2"), SIM_S(5));
+	run(3);
+	assert_kinds("flapping-switch lost-switch");
+	assert_int_equal(count_shown(), 1);
+	run(600);
+	take_over();
+	succeed("forget h00000");
+	assert_int_equal(problem_of(FLAPPING_SWITCH)->since_us, since_us);
+	acknowledge("leaf2", 1);
+	reboot("leaf2", 2);
+	assert_kinds("");
+	reboot("leaf2", 1);
+	assert_kinds("flapping-switch");
+	run(3600);
+	assert_kinds("");
+}
+
+static void a_host_that_keeps_rebooting_is_one_problem(void **state)
+{
+	uint64_t before = problems_ever();
+
+	sim_flap(testbed->sim, port("leaf1:1"), SIM_S(4), 4);
+	sim_flap(testbed->sim, port("leaf2:1"), SIM_S(4), 4);
+	sim_flap(testbed->sim, port("leaf3:1"), SIM_S(4), 4);
+	run(20);
+	assert_kinds("flapping-link");
+	assert_contains(problem_of(FLAPPING_LINK)->message, "3 links of the host gpu1");
+	assert_int_equal(problems_ever(), before + 1);
+	acknowledge("gpu1", 1);
+	assert_kinds("");
+}
+
+static void an_acknowledged_link_is_not_left_sidelined(void **state)
+{
+	sim_flap(testbed->sim, port("leaf2:5"), SIM_S(1), 8);
+	run(10);
+	assert_int_equal(count_sidelined(), 1);
+	acknowledge("leaf2:5", 1);
+	run(2);
+	assert_int_equal(count_sidelined(), 0);
+	sim_flap(testbed->sim, port("leaf2:5"), SIM_S(1), 1);
+	run(3);
+	assert_kinds("");
+	assert_int_equal(count_sidelined(), 0);
 }
 
 static void a_flap_storm_writes_little_and_leaves_the_record_alone(void **state)
@@ -585,6 +786,17 @@ static void a_flap_storm_writes_little_and_leaves_the_record_alone(void **state)
 	assert_kinds("flapping-link flapping-link");
 	assert_in_range(syncs, 1, 20);
 	assert_int_equal(manager_record_keeper(first->manager)->serial, serial);
+}
+
+static void a_new_problem_reaches_the_standby_at_once_during_a_flap_storm(void **state)
+{
+	start_standby();
+	sim_flap(testbed->sim, port("leaf1:5"), SIM_MS(500), 300);
+	run(70);
+	sim_flap(testbed->sim, port("leaf2:5"), SIM_S(1), 2);
+	run(7);
+	take_over();
+	assert_int_equal(problems_count_of(manager_problems(second->manager), FLAPPING_LINK), 2);
 }
 
 /* Acknowledging */
@@ -624,6 +836,34 @@ static void an_acknowledgement_lasts_until_the_thing_has_come_back(void **state)
 	pull("leaf2:5");
 	run(3);
 	assert_kinds("lost-cable lost-switch");
+}
+
+static void what_is_acknowledged_stays_listed_as_a_notice(void **state)
+{
+	start_standby();
+	pull("leaf2:5");
+	pull("leaf3:5");
+	power("leaf1", false);
+	run(3);
+	acknowledge("--kind=lost-cable --reason=ticket7", 2);
+	take_over();
+	succeed("forget h00000");
+	assert_int_equal(count_shown(), 2);
+
+	const struct problem *notice = problem_of(ACKNOWLEDGED);
+
+	assert_int_equal(notice->severity, SEVERITY_NOTICE);
+	assert_false(notice->is_logged);
+	assert_contains(notice->message, ": ticket7");
+	assert_true(covers(notice, "leaf2") && covers(notice, "leaf3"));
+	acknowledge("--all", 1);
+	put_back("leaf2:5");
+	put_back("leaf3:5");
+	run(3);
+	assert_int_equal(count_shown(), 1);
+	assert_true(covers(problem_of(ACKNOWLEDGED), "gpu1 HCA-1"));
+	succeed("accept-cabling");
+	assert_int_equal(count_shown(), 0);
 }
 
 /* The expected cabling */
@@ -835,6 +1075,7 @@ static void the_list_matches_what_is_lost_after_faults_restarts_and_takeovers(vo
 				instance_start(&multi_sm->sms[i]);
 		check_masters(built, seed);
 		json_decref(client_ask(testbed, "acknowledge --kind=flapping-link"));
+		json_decref(client_ask(testbed, "acknowledge --kind=flapping-switch"));
 		assert_kinds("");
 		teardown(state);
 		setup(state);
@@ -963,14 +1204,24 @@ int main(int argc, char **argv)
 		TEST(a_host_that_reboots_or_is_off_is_no_problem),
 		TEST(a_host_with_an_adapter_down_is_a_problem_until_that_is_replaced),
 		TEST(machines_that_share_a_name_are_not_one_host),
+		TEST(machines_that_were_always_namesakes_are_not_one_host),
+		TEST(a_dead_adapter_stays_lost_when_its_host_renumbers_the_others),
+		TEST(a_dead_adapter_stays_lost_when_another_host_takes_its_name),
+		TEST(a_new_adapter_of_the_same_name_replaces_a_dead_one_in_any_port),
+		TEST(replacing_one_adapter_does_not_mend_another_whose_number_it_gets),
+		TEST(names_with_different_domains_are_different_hosts),
 		TEST(a_power_cut_of_hosts_writes_nothing),
 		TEST(a_standby_that_hangs_is_a_warning),
 		TEST(a_standby_that_stops_is_a_notice_at_first),
 		TEST(a_flapping_link_is_one_problem_that_outlasts_its_flaps),
 		TEST(an_acknowledged_link_that_flaps_again_is_a_problem_again),
-		TEST(a_switch_that_keeps_rebooting_has_no_flapping_links),
+		TEST(a_switch_that_keeps_rebooting_is_one_problem_and_sidelines_nothing),
+		TEST(a_host_that_keeps_rebooting_is_one_problem),
+		TEST(an_acknowledged_link_is_not_left_sidelined),
 		TEST(a_flap_storm_writes_little_and_leaves_the_record_alone),
+		TEST(a_new_problem_reaches_the_standby_at_once_during_a_flap_storm),
 		TEST(an_acknowledgement_lasts_until_the_thing_has_come_back),
+		TEST(what_is_acknowledged_stays_listed_as_a_notice),
 		TEST(a_swap_is_one_problem_that_says_which_cable_belongs_where),
 		TEST(an_extra_cable_is_mended_by_pulling_it),
 		TEST(a_moved_cable_is_miswired_and_not_also_lost),

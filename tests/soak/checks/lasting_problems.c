@@ -82,6 +82,13 @@ static bool is_true(struct audit *audit, const struct problem *problem,
 		return went_down_within(audit, port, LONGEST_FLAP_MEMORY_NS) ||
 		       went_down_within(audit, peer, LONGEST_FLAP_MEMORY_NS);
 	}
+	if (!strcmp(problem->kind, FLAPPING_SWITCH)) {
+		unsigned downs = 0;
+
+		for (unsigned n = 1; n <= fabric_node_of(audit->truth, port)->port_count; n++)
+			downs += went_down_within(audit, port + n, LONGEST_FLAP_MEMORY_NS);
+		return downs > 1;
+	}
 	if (!strcmp(problem->kind, LOST_STANDBY))
 		return !audit->is_reached[port] ||
 		       !(audit->truth->ports[port].capabilities & CAP_IS_SM) ||

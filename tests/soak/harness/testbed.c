@@ -222,7 +222,8 @@ static int check_broadcasts(const struct testbed *testbed, const struct fabric *
 static bool is_made_on_purpose(const struct problem *problem)
 {
 	return !strcmp(problem->kind, "degraded-link") || !strcmp(problem->kind, "slow-links") ||
-	       !strcmp(problem->kind, "link-errors") || !strcmp(problem->kind, "no-full-member");
+	       !strcmp(problem->kind, "link-errors") || !strcmp(problem->kind, "switch-errors") ||
+	       !strcmp(problem->kind, "no-full-member");
 }
 
 /* These last until a cable is replaced or undrained. test_isolation.c checks them. */

@@ -129,7 +129,7 @@ static uint64_t total(enum counter kind)
 	return bench.counter_totals.counters.ports[bench.host].totals[kind];
 }
 
-/* It ends halfway to the first round. */
+/* It ends a second before the first round. */
 static int set_up(void **state)
 {
 	static const struct attr_cache attr_cache = { .pkeys = recall_keys };
@@ -153,7 +153,7 @@ static int set_up(void **state)
 	bench.performance = perfmgr_create(&bench.io, &infiniband_codec, &bench.counter_totals,
 					   &attr_cache, &bench.problems);
 	perfmgr_set_interval(bench.performance, INTERVAL_S);
-	run_for(SECONDS(INTERVAL_S) / 2);
+	run_for(SECONDS(4));
 	return 0;
 }
 
@@ -168,7 +168,7 @@ static int tear_down(void **state)
 
 static void is_paced_and_gives_way_to_repairs(void **state)
 {
-	run_for(SECONDS(INTERVAL_S) / 2 + MILLISECONDS(20));
+	run_for(SECONDS(1) + MILLISECONDS(20));
 	assert_int_equal(bench.sent, 40);
 	bench.status.is_repairing = true;
 	run_for(SECONDS(5));
