@@ -7,6 +7,7 @@
  */
 #include "fabric/topology/topology.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -167,18 +168,54 @@ static int add_line(struct reader *r, char *text)
 		       ?: topology_draft_add(&r->draft, &line, r->line, r->err);
 }
 
+/* What pdsh, clush and `srun --label` put before each line, such as "mgmt01:"; or "". */
+struct host_label {
+	char text[NODE_DESCRIPTION_SIZE + 1];
+};
+
+static struct host_label host_label_of(const char *text)
+{
+	struct host_label label = { "" };
+	size_t length = 0;
+
+	while (isalnum((unsigned char)text[length]) ||
+	       (text[length] && strchr("-_.", text[length])))
+		length++;
+	if (length && length + 1 < sizeof(label.text) && text[length] == ':' &&
+	    isblank((unsigned char)text[length + 1]))
+		memcpy(label.text, text, length + 1);
+	return label;
+}
+
+/* As add_line(), but names the cause if a line is refused for its label. `last` is updated. */
+static int add_labelled_line(struct reader *r, char *text, struct host_label *last)
+{
+	struct host_label label = host_label_of(text);
+	bool is_labelled = *label.text && (r->line == 1 || !strcmp(label.text, last->text));
+	int rc = add_line(r, text);
+
+	*last = label;
+	if (!rc || !is_labelled)
+		return rc;
+	return error_set(r->err, rc,
+			 "the lines start with \"%s\", as from pdsh or clush; use their option -N, "
+			 "or remove that with cut -d' ' -f2-",
+			 label.text);
+}
+
 static int read_draft(struct reader *r)
 {
 	char *text = xcalloc(TOPOLOGY_MAX_LINE + 1, 1);
 	const char *verdict = "no nodes; expected the output of ibnetdiscover or iblinkinfo, or a "
 			      ".lst from OpenSM or ibdiagnet";
+	struct host_label label = { "" };
 	int rc;
 
 	while ((rc = read_line(r, text)) > 0) {
 		clean_line(text);
 		if (!r->draft.node_count)
 			verdict = recognize(text) ?: verdict;
-		if ((rc = add_line(r, text)))
+		if ((rc = add_labelled_line(r, text, &label)))
 			break;
 	}
 	free(text);
@@ -416,7 +453,11 @@ static int read_fabric(struct reader *r)
 	if (each_end(r, index_end) || each_end(r, add_cable))
 		return -EINVAL;
 	if (!r->draft.end_count)
-		return error_set(r->err, -EINVAL, "no port is cabled; is the file cut off?");
+		return error_set(r->err, -EINVAL, "no port is cabled; %s",
+				 r->draft.format >= FORMAT_IBLINKINFO
+					 ? "iblinkinfo -d lists only the ports that are down, so "
+					   "run it without -d"
+					 : "is the file cut off?");
 	r->fabric->own_port = choose_own_port(r->fabric, r->draft.origin_guid);
 	if (r->fabric->own_port == NO_INDEX)
 		return error_set(r->err, -EINVAL, "no port is cabled to another");

@@ -571,6 +571,13 @@ static void other_files_are_told_apart(void **state)
 		  "without their cables" },
 		{ "Unicast lids [0-6] of switch Lid 3 guid 0xa0 ('top'):\n0x0001 001\n",
 		  "forwarding tables" },
+		{ "m1: Switch 8 \"S-a0\" # \"top\"\nm1: [1] \"H-b0\"[1](b1) # \"n1\" lid 2 4xEDR\n",
+		  "the lines start with \"m1:\", as from pdsh" },
+		{ "m1: CA: n1:\nm1: 0xb1 2 1[  ] ==( 4X 10.0 Gbps Active/ LinkUp)==> 1 1[  ] "
+		  "\"top\" ( )\n",
+		  "f:2: the lines start with \"m1:\"" },
+		{ "Switch: 0xa0 top:\n 4 7[  ] ==( Down/ Polling)==> [  ] \"\" ( )\n",
+		  "iblinkinfo -d lists only the ports that are down" },
 	};
 	char *endless = xcalloc(TOPOLOGY_MAX_LINE + 1, 1);
 

@@ -5,6 +5,7 @@
 
 #include "routing/engine.h"
 #include "routing/external/loader.h"
+#include "routing/external/table_file.h"
 #include "routing/quality/quality.h"
 #include "routing/router.h"
 #include "tests/unit/routing/routes.h"
@@ -508,6 +509,24 @@ static void credit_loop_in_a_file_is_named(void **state)
 	fabric_destroy(fabric);
 }
 
+static void an_fdbs_file_is_read(void **state)
+{
+	static const char text[] =
+		"dump_ucast_routes: Switch 0x0000000000000010\n"
+		"LID    : Port : Hops : Optimal\n"
+		"0x0001 : 000\n0x0002 : UNREACHABLE\n0x0003 : 017  : 02   : yes\n"
+		"dump_ucast_routes: Switch 0x0000000000000020\n0x0001 : 004\n";
+
+	scratch_write("dump", text, strlen(text));
+
+	struct table_file *file = table_file_read("dump", &err);
+
+	assert_non_null(file);
+	assert_memory_equal(file->tables[0].port + 1, ((uint8_t[]){ 0, NO_ROUTE, 17 }), 3);
+	assert_int_equal(file->tables[guid_map_get(&file->by_switch, 0x20)].port[1], 4);
+	table_file_destroy(file);
+}
+
 static void malformed_files_are_refused_with_their_line(void **state)
 {
 	static const char *const cases[][2] = {
@@ -515,6 +534,13 @@ static void malformed_files_are_refused_with_their_line(void **state)
 		{ "0x0001 001\n", "dump:1: an entry comes before" },
 		{ "\nUnicast lids [0-9] of switch Lid 1\n", "dump:2: expected the switch's GUID" },
 		{ "Unicast lids of guid 0x1\r0x0001 001\r", "dump:1: lines end in CR alone" },
+		{ "m1: " HEADER "m1: 0x0001 001\n", "dump: the lines start with a host's name" },
+		{ HEADER "  Lid  Out   Destination\n0x0001 001\n",
+		  "dump:1: this table does not end" },
+		{ HEADER "0 lids dumped\n" HEADER "0x0001 001\n",
+		  "dump:3: this table does not end" },
+		{ HEADER "0x0001 001\n" HEADER "0 lids dumped\n",
+		  "dump:1: this table does not end" },
 		{ HEADER "0x0001\n", "dump:2: expected a LID and a port" },
 		{ HEADER "0x0001 1x\n", "dump:2: expected a LID and a port" },
 		{ HEADER "17 001\n", "dump:2: expected a LID and a port" },
@@ -552,6 +578,7 @@ int main(void)
 		scratch_test(tables_without_routes_between_spines_are_completed),
 		scratch_test(a_host_that_the_file_lacks_gets_routes),
 		scratch_test(credit_loop_in_a_file_is_named),
+		scratch_test(an_fdbs_file_is_read),
 		scratch_test(malformed_files_are_refused_with_their_line),
 	};
 
