@@ -187,7 +187,7 @@ static void on_misaddressed(struct sim_listener *listener, uint32_t port,
 		host_complain(all, port, "reply", "its GRH or path bits are not the request's");
 }
 
-static bool is_host_port(const struct fabric *fabric, uint32_t port)
+bool sim_is_host_port(const struct fabric *fabric, uint32_t port)
 {
 	static const char mark[] = "Aggregation Node";
 	const struct node *node = fabric_node_of(fabric, port);
@@ -215,7 +215,8 @@ void sim_hosts_follow(struct sim_hosts *hosts)
 
 	hosts->slot_of = xreallocarray(hosts->slot_of, fabric->port_count, sizeof(*hosts->slot_of));
 	for (uint32_t port = hosts->port_count; port < fabric->port_count; port++) {
-		hosts->slot_of[port] = is_host_port(fabric, port) ? hosts->stats.hosts : NO_INDEX;
+		hosts->slot_of[port] =
+			sim_is_host_port(fabric, port) ? hosts->stats.hosts : NO_INDEX;
 		if (hosts->slot_of[port] != NO_INDEX)
 			add_slot(hosts, port);
 	}

@@ -10,6 +10,8 @@
 
 struct sim_hosts;
 
+/* Whether the port is an adapter's, and not that of an aggregation node inside a switch. */
+bool sim_is_host_port(const struct fabric *fabric, uint32_t port);
 /*
  * Runs a host on every adapter port, except on the aggregation nodes inside switches. Destroy the
  * hosts before the kernel.

@@ -210,10 +210,13 @@ static int check_rack(const struct request *request, uint32_t leaf)
 	return check_room(request, nodes, ports);
 }
 
-static uint32_t add_host(const struct request *request, uint32_t like_port, unsigned number)
+/* Hosts are named in turn, and counted in `hosts`. An aggregation node keeps its description. */
+static uint32_t add_end_node(const struct request *request, uint32_t like_port, unsigned *hosts)
 {
 	const struct fabric *fabric = request->fabric;
-	char *name = xasprintf("%s%02u", request->args[2], number);
+	char *name = sim_is_host_port(fabric, like_port)
+			     ? xasprintf("%s%02u", request->args[2], ++*hosts)
+			     : xstrdup(description_of(fabric, fabric->ports[like_port].node).text);
 	uint32_t host =
 		add_copy(request, fabric->ports[like_port].node, next_free_guid(fabric), name);
 
@@ -224,7 +227,7 @@ static uint32_t add_host(const struct request *request, uint32_t like_port, unsi
 int cmd_add_rack(const struct request *request)
 {
 	const struct fabric *fabric = request->fabric;
-	json_int_t hosts = 0;
+	unsigned hosts = 0;
 	uint32_t like;
 	int rc = check_name(request, 1, "NAME", NODE_DESCRIPTION_SIZE);
 
@@ -243,10 +246,9 @@ int cmd_add_rack(const struct request *request)
 
 		bool is_uplink = fabric_is_switch_port(fabric, peer);
 		uint32_t far = is_uplink ? free_port(fabric, fabric->ports[peer].node, 0)
-					 : add_host(request, peer, number);
+					 : add_end_node(request, peer, &hosts);
 
 		sim_link(request->sim, fabric_port_at(fabric, leaf, number), far);
-		hosts += !is_uplink;
 	}
 	report_node(request, leaf);
 	json_object_set_new(request->result, "hosts", json_integer(hosts));

@@ -89,6 +89,14 @@ class Managed(unittest.TestCase):
         self.assertIn("SMINFO_MASTER", self.sim.tool("sminfo", host="new02"))
         self.assertTrue(self.sim.ask("audit")["covered"]["whole"])
 
+    def test_a_rack_numbers_its_hosts_in_turn(self):
+        self.serve()
+        self.sim.ask("describe", "h00002", "Some Aggregation Node")
+        self.assertEqual(self.sim.ask("add-rack", "leaf1", "leaf3", "new")["hosts"], 1)
+        saved = self.sim.weftsim("save").stdout
+        self.assertEqual([saved.count(f'# "{name}"\n')
+                          for name in ("new01", "new02", "Some Aggregation Node")], [1, 0, 2])
+
     def test_a_replaced_node_keeps_its_name_and_cables_but_not_its_faults(self):
         self.serve()
         daemon = self.start(config=TRAPS_ONLY)
