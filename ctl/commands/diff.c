@@ -67,7 +67,7 @@ static struct cell format_cable(const json_t *cable)
 {
 	if (!json_is_object(cable))
 		return cell_printf("-");
-	return cell_printf("%s %sx %s", format_place_guid(cable).text, cell_at(cable, "lanes").text,
+	return cell_printf("%s %sx%s", format_place_guid(cable).text, cell_at(cable, "lanes").text,
 			   cell_at(cable, "speed").text);
 }
 

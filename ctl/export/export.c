@@ -23,6 +23,8 @@ struct format {
 			    const struct host_list *list);
 	/* The file outlasts a fault, so it shows what is down now where it was last seen. */
 	bool includes_lost;
+	/* May be NULL. Warns of what a capture lacks for this format. */
+	void (*check_capture)(FILE *errors, const struct fabric *capture);
 };
 
 static void write_ibnetdiscover(FILE *out, FILE *errors, const struct fabric *fabric)
@@ -57,7 +59,7 @@ static void write_dot_edge(FILE *out, const struct fabric *fabric, uint32_t inde
 
 	fprintf(out,
 		"\t\"0x%016" PRIx64 "\" -- \"0x%016" PRIx64
-		"\" [taillabel=%u, headlabel=%u, tooltip=\"%ux %s\"];\n",
+		"\" [taillabel=%u, headlabel=%u, tooltip=\"%ux%s\"];\n",
 		fabric_node_of(fabric, index)->guid, fabric_node_of(fabric, port->peer)->guid,
 		port->number, fabric->ports[port->peer].number, port->width,
 		link_speed_name(port->speed));
@@ -126,7 +128,8 @@ static const struct format formats[] = {
 	{ "graphviz", .write_fabric = write_graphviz },
 	{ "slurm", .write_hosts = export_slurm, .includes_lost = true },
 	{ "hosts", .write_hosts = write_host_order },
-	{ "node-name-map", .write_fabric = export_name_map, .includes_lost = true },
+	{ "node-name-map", .write_fabric = export_name_map, .includes_lost = true,
+	  .check_capture = export_name_map_check },
 };
 
 static const struct format *find_format(const char *name)
@@ -180,6 +183,8 @@ static char *export_text(const struct invocation *invocation, json_t **error)
 	else
 		write_with_hosts(out, invocation->errors, format, fabric);
 	fclose(out);
+	if (path && format->check_capture)
+		format->check_capture(invocation->errors, fabric);
 	fabric_destroy(fabric);
 	return text;
 }

@@ -72,7 +72,6 @@ void export_name_map(FILE *out, FILE *errors, const struct fabric *fabric)
 {
 	struct entry *entries = xcalloc(fabric->node_count, sizeof(*entries));
 	uint32_t count = list_entries(fabric, entries), unnamed = 0;
-	bool lacks_node_guids = false;
 
 	fputs("# A node-name-map, drafted by weft. Hosts choose their own descriptions, so check "
 	      "the\n"
@@ -88,19 +87,28 @@ void export_name_map(FILE *out, FILE *errors, const struct fabric *fabric)
 				entry->name,
 				port_label(fabric, fabric->ports[entry->port].peer).text);
 		unnamed += !entry->is_named;
-		/* A capture without node GUIDs has no VendorIDs either. */
-		lacks_node_guids |=
-			!node->vendor_id && node->guid == fabric_guid_of(fabric, entry->port);
 		free(entry->name);
 	}
 	if (unnamed)
 		fprintf(errors,
 			"weftctl: nodes commented out, since they have no name of their own: %u\n",
 			unnamed);
-	if (lacks_node_guids)
-		fputs("weftctl: this capture has only port GUIDs, which on some adapters differ "
-		      "from "
-		      "the node GUIDs that the map needs; use ibnetdiscover or a .lst\n",
-		      errors);
 	free(entries);
+}
+
+void export_name_map_check(FILE *errors, const struct fabric *capture)
+{
+	for (uint32_t index = 0; index < capture->node_count; index++) {
+		const struct node *node = &capture->nodes[index];
+		uint32_t port = first_cabled_port(capture, node);
+
+		/* A capture without node GUIDs has no VendorIDs either. */
+		if (port == NO_INDEX || node->vendor_id ||
+		    node->guid != fabric_guid_of(capture, port))
+			continue;
+		fputs("weftctl: this capture has only port GUIDs, which on some adapters differ "
+		      "from the node GUIDs that the map needs; use ibnetdiscover or a .lst\n",
+		      errors);
+		return;
+	}
 }

@@ -6,3 +6,5 @@
 #include "fabric/fabric.h"
 
 void export_name_map(FILE *out, FILE *errors, const struct fabric *fabric);
+/* Warns if the format of the capture has no node GUIDs. */
+void export_name_map_check(FILE *errors, const struct fabric *capture);

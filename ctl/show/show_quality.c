@@ -29,9 +29,9 @@ static void show_verdict(FILE *out, const json_t *answer)
 	if (field(answer, "reason"))
 		fprintf(out, "          %s\n", cell_at(answer, "reason").text);
 	fprintf(out, "Fabric    %s, %s\n", count_at(answer, "switches", "switch", "switches").text,
-		count_at(answer, "hosts", "host", "hosts").text);
+		count_at(answer, "hosts", "adapter port", "adapter ports").text);
 	if (field_integer(answer, "lost_pairs"))
-		fprintf(out, "Lost      %s of hosts\n",
+		fprintf(out, "Lost      %s of adapter ports\n",
 			count_at(answer, "lost_pairs", "pair", "pairs").text);
 	if (field(answer, "differing_blocks"))
 		fprintf(out, "Switches  %s from the plan\n",

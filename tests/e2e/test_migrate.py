@@ -203,7 +203,8 @@ class Export(Site):
         self.sim.ask("unlink", "leaf1:3")
         done = standby.ctl("diff", "built")
         self.assertEqual(done.returncode, 1)
-        self.assertIn("leaf1:3", done.stdout)
+        self.assertRegex(done.stdout, "leaf1:3.* 4xEDR")
+        self.assertIn("5 switches, 6 adapter ports", master.ctl("verify").stdout)
         self.assertEqual(standby.ask("status")["smps"]["sets"], 0)
 
     def test_a_failure_replaces_nothing(self):
