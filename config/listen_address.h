@@ -14,3 +14,8 @@ union socket_address {
 
 /* Accepts only a numeric address, because resolving a host name could block the daemon. */
 bool listen_address_read(const char *text, union socket_address *address);
+/*
+ * Returns 0 if a server could listen on `text` now, or else a negative errno. `held` is the address
+ * that the caller would give up first, or "".
+ */
+int listen_address_try(const char *text, const char *held);

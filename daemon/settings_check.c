@@ -12,6 +12,7 @@
 
 #define NO_FULL_MEMBER "no-full-member"
 #define TOO_FEW_VLS "too-few-vls"
+#define SL_BLOCKED "sl-blocked"
 
 enum { MOST_WARNINGS = 20, MOST_GUIDS = 4, MAX_DATA_VLS = 15 };
 
@@ -67,16 +68,22 @@ static void check_full_members(const struct checked_settings *checked, struct pr
 
 /* VLs */
 
+static unsigned sls_of_partition(const struct partition *partition)
+{
+	unsigned sls = 1u << partition->sl;
+
+	for (size_t i = 0; i < partition->group_count; i++)
+		sls |= 1u << partition->groups[i].sl;
+	return sls;
+}
+
 /* A bit for each SL that the SA gives to some path or group. */
 static unsigned sls_in_use(const struct policy *policy, const struct qos *qos)
 {
 	unsigned sls = 0;
 
-	for (size_t i = 0; i < policy->count; i++) {
-		sls |= 1u << policy->partitions[i].sl;
-		for (size_t j = 0; j < policy->partitions[i].group_count; j++)
-			sls |= 1u << policy->partitions[i].groups[j].sl;
-	}
+	for (size_t i = 0; i < policy->count; i++)
+		sls |= sls_of_partition(&policy->partitions[i]);
 	for (size_t i = 0; i < qos->service_count; i++)
 		sls |= 1u << qos->services[i].sl;
 	return sls;
@@ -100,26 +107,38 @@ static const struct qos_port *qos_of(const struct qos *qos, const struct fabric 
 {
 	enum node_type type = fabric_node_of(fabric, port)->type;
 
-	return &qos->ports[type == NODE_SWITCH	 ? QOS_SWITCH
-			   : type == NODE_ROUTER ? QOS_ROUTER
-						 : QOS_ADAPTER];
+	return &qos->ports[!fabric->ports[port].number ? QOS_SWITCH_PORT0
+			   : type == NODE_SWITCH       ? QOS_SWITCH
+			   : type == NODE_ROUTER       ? QOS_ROUTER
+						       : QOS_ADAPTER];
 }
 
 /* Between switches, the routing engine's lanes take their share of the VLs. */
+static struct vl_place place_of(const struct checked_settings *checked, uint32_t port)
+{
+	const struct fabric *fabric = checked->view->fabric;
+	const struct qos *qos = &checked->config->qos;
+	uint32_t peer = fabric->ports[port].peer;
+	struct vl_place place = { .lane_count = 1, .data_vls = fabric->ports[port].data_vls };
+
+	place.data_vls = MIN(place.data_vls, qos_of(qos, fabric, port)->max_vls ?: MAX_DATA_VLS);
+	if (peer == NO_INDEX)
+		return place;
+	place.data_vls = MIN(place.data_vls, qos_of(qos, fabric, peer)->max_vls ?: MAX_DATA_VLS);
+	if (fabric_is_trunk(fabric, port))
+		place.lane_count = MAX(checked->view->plan->lane_count, 1);
+	return place;
+}
+
 static unsigned sls_merged_on_link(const struct checked_settings *checked, unsigned sls,
 				   uint32_t port)
 {
 	const struct fabric *fabric = checked->view->fabric;
-	const struct qos_port *near = qos_of(&checked->config->qos, fabric, port),
-			      *far = qos_of(&checked->config->qos, fabric,
-					    fabric->ports[port].peer);
-	struct vl_place place = { .lane_count = 1, .data_vls = fabric->ports[port].data_vls };
+	const struct qos *qos = &checked->config->qos;
+	struct vl_place place = place_of(checked, port);
 
-	place.data_vls = MIN(place.data_vls,
-			     MIN(near->max_vls ?: MAX_DATA_VLS, far->max_vls ?: MAX_DATA_VLS));
-	if (fabric_is_trunk(fabric, port))
-		place.lane_count = MAX(checked->view->plan->lane_count, 1);
-	return sls_merged(near->sl2vl, sls, place) | sls_merged(far->sl2vl, sls, place);
+	return sls_merged(qos_of(qos, fabric, port)->sl2vl, sls, place) |
+	       sls_merged(qos_of(qos, fabric, fabric->ports[port].peer)->sl2vl, sls, place);
 }
 
 /* A link is listed by its host's port, or else by the port with the lower index. */
@@ -168,15 +187,148 @@ static void check_vls(const struct checked_settings *checked, struct problems *p
 	free(links.ports);
 }
 
+/* SLs that carry nothing */
+
+enum blockage { DROPPED, UNWEIGHTED, BLOCKAGES };
+
+/* For each blockage, a bit for each SL. */
+struct blocked_sls {
+	bool is_known;
+	uint16_t sls[BLOCKAGES];
+};
+
+/* A bit for each VL of that place to which the table gives a turn. */
+static unsigned weighted_vls(const struct qos_arbitration *table, struct vl_place place)
+{
+	unsigned vls = 0;
+
+	for (size_t i = 0; i < table->count; i++)
+		if (table->entries[i].weight)
+			vls |= 1u << vl_share_pick(table->entries[i].vl, place);
+	return vls;
+}
+
+static struct blocked_sls find_blocked(const struct qos_port *qos, struct vl_place place)
+{
+	unsigned vls = weighted_vls(&qos->high, place) | weighted_vls(&qos->low, place);
+	struct blocked_sls blocked = { .is_known = true };
+
+	for (unsigned sl = 0; sl < SL_COUNT; sl++) {
+		if (qos->sl2vl[sl] == VL_DROP)
+			blocked.sls[DROPPED] |= 1u << sl;
+		else if (!(vls >> vl_share_pick(qos->sl2vl[sl], place) & 1))
+			blocked.sls[UNWEIGHTED] |= 1u << sl;
+	}
+	return blocked;
+}
+
+/* Those of `sls` that the port must carry. A switch's own port needs only the default SL. */
+static unsigned sls_needed_at(const struct checked_settings *checked, unsigned sls, uint32_t port)
+{
+	const struct fabric *fabric = checked->view->fabric;
+
+	if (fabric->ports[port].number)
+		return fabric->ports[port].peer == NO_INDEX ? 0 : sls;
+
+	const struct partition *usual = policy_find(checked->policy, PKEY_DEFAULT);
+
+	if (!usual || !fabric_is_live_end_port(fabric, port) || fabric_is_base_port0(fabric, port))
+		return 0;
+	return sls & 1u << usual->sl;
+}
+
+/* Fills in, by blockage and SL, the ports that send nothing on that SL. */
+static void list_blocking_ports(const struct checked_settings *checked, unsigned sls,
+				struct affected_ports ports[BLOCKAGES][SL_COUNT])
+{
+	const struct fabric *fabric = checked->view->fabric;
+	const struct qos *qos = &checked->config->qos;
+	/* By the port's type, its number of data VLs, and whether its link has lanes. */
+	struct blocked_sls known[QOS_PORT_TYPES][MAX_DATA_VLS + 1][2] = { 0 };
+
+	for (uint32_t port = 0; sls && port < fabric->port_count; port++) {
+		unsigned needed = sls_needed_at(checked, sls, port);
+
+		if (!needed)
+			continue;
+
+		const struct qos_port *tables = qos_of(qos, fabric, port);
+		struct vl_place place = place_of(checked, port);
+		struct blocked_sls *blocked =
+			&known[tables - qos->ports][place.data_vls][place.lane_count > 1];
+
+		if (!blocked->is_known)
+			*blocked = find_blocked(tables, place);
+		for (enum blockage how = 0; how < BLOCKAGES; how++)
+			for (unsigned rest = blocked->sls[how] & needed; rest; rest &= rest - 1)
+				affected_ports_add(&ports[how][__builtin_ctz(rest)], port);
+	}
+}
+
+/* Names one user of an SL that is in use. */
+static struct error user_of_sl(const struct checked_settings *checked, unsigned sl)
+{
+	struct error user = { "a service in `qos`" };
+
+	for (size_t i = 0; i < checked->policy->count; i++) {
+		const struct partition *partition =
+			checked->only ?: &checked->policy->partitions[i];
+
+		if (sls_of_partition(partition) >> sl & 1) {
+			error_format(&user, "%spartition %s",
+				     partition->sl == sl ? "" : "a multicast group of ",
+				     partition->name);
+			break;
+		}
+	}
+	return user;
+}
+
+static void check_blocked_sls(const struct checked_settings *checked, struct problems *problems)
+{
+	static const char *const causes[BLOCKAGES] = {
+		[DROPPED] = "`sl2vl` drops it",
+		[UNWEIGHTED] = "neither `vlarb_high` nor `vlarb_low` gives its VL a weight",
+	};
+	const struct fabric *fabric = checked->view->fabric;
+	const struct qos *qos = &checked->config->qos;
+	struct affected_ports ports[BLOCKAGES][SL_COUNT] = { 0 };
+
+	if (qos->enabled)
+		list_blocking_ports(checked,
+				    checked->only ? sls_of_partition(checked->only)
+						  : sls_in_use(checked->policy, qos),
+				    ports);
+	for (enum blockage how = 0; how < BLOCKAGES; how++) {
+		for (unsigned sl = 0; sl < SL_COUNT; sl++) {
+			struct affected_ports *at = &ports[how][sl];
+
+			if (at->count)
+				problems_raise_at(
+					problems, SL_BLOCKED, how * SL_COUNT + sl,
+					(struct problem_details){
+						.places = affected_ports_places(at, fabric) },
+					"no packet passes on SL %u, which %s uses, since %s at %s",
+					sl, user_of_sl(checked, sl).text, causes[how],
+					affected_ports_names(at, fabric).text);
+			else
+				problems_clear(problems, SL_BLOCKED, how * SL_COUNT + sl);
+			free(at->ports);
+		}
+	}
+}
+
 void settings_check_raise(const struct checked_settings *checked, struct problems *problems)
 {
 	if (!checked->view->plan) {
 		problems_clear_kind(problems, NO_FULL_MEMBER);
 		problems_clear_kind(problems, TOO_FEW_VLS);
+		problems_clear_kind(problems, SL_BLOCKED);
 		return;
 	}
 	check_full_members(checked, problems);
 	check_vls(checked, problems);
+	check_blocked_sls(checked, problems);
 }
 
 /* Warnings alone */
@@ -291,6 +443,7 @@ static void warn_of_problems(const struct checked_settings *checked, json_t *war
 	struct problems problems = { .is_unlogged = true };
 	struct join_failures failures = { 0 };
 
+	check_blocked_sls(checked, &problems);
 	join_failures_foresee(&failures, checked->view->fabric, checked->policy, checked->config,
 			      NULL, checked->only);
 	join_failures_report(&failures, checked->view->fabric, &problems);

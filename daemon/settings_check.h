@@ -21,8 +21,8 @@ struct checked_settings {
 };
 
 /*
- * Raises and clears the problems `no-full-member` and `too-few-vls`. The SA and the sweep raise
- * those of the other checks.
+ * Raises and clears the problems `no-full-member`, `sl-blocked` and `too-few-vls`. The SA and the
+ * sweep raise those of the other checks.
  */
 void settings_check_raise(const struct checked_settings *checked, struct problems *problems);
 /* Appends a warning for all that the fabric refutes. Only a view with a plan is checked. */

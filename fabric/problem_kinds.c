@@ -25,6 +25,8 @@ static const struct advice table[] = {
 		 "acknowledge` with its name."),
 	CRITICAL("routing-failed", OTHER,
 		 "Repair the links that are down, or set `routing: auto` and reload."),
+	CRITICAL("sl-blocked", OTHER,
+		 "In `qos`, map the SL to a VL that has a weight, or use another SL; then reload."),
 	CRITICAL("own-pkey", OTHER,
 		 "Make the manager's port a full member of the default partition."),
 	CRITICAL("adaptive-routing", SWITCH,

@@ -158,18 +158,22 @@ static size_t show_each(FILE *out, const json_t *list, void (*show)(FILE *out, c
 void show_reload(FILE *out, const json_t *answer)
 {
 	if (json_is_false(field(answer, "reloaded"))) {
+		show_warnings(out, answer);
+
 		size_t count = show_each(out, field(answer, "settings"), show_setting);
 
 		count += show_each(out, field(answer, "partitions"), show_definition);
 		count += show_each(out, field(answer, "swaps"), show_swap);
 		count += show_each(out, field(answer, "memberships"), show_membership);
 		count += show_each(out, field(answer, "index0"), show_index0);
+		if (count && json_array_size(field(answer, "warnings")))
+			fputs("See the warnings at the top.\n", out);
 		fputs(count ? "This was a dry run: nothing has changed.\n"
 			    : "A reload would change no setting and no partition.\n",
 		      out);
 	} else {
 		fputs("The configuration has been reloaded.\n", out);
 		show_each(out, field(answer, "swaps"), show_swap);
+		show_warnings(out, answer);
 	}
-	show_warnings(out, answer);
 }

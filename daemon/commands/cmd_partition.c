@@ -12,7 +12,11 @@
 #include "fabric/names.h"
 #include "fabric/node_name_map.h"
 #include "util/alloc.h"
+#include "util/hostlist.h"
 #include "util/log.h"
+
+/* Bounds the time for which the search for a hostlist's unknown names holds up the event loop. */
+enum { MAX_NAMES_CHECKED = 1 << 20 };
 
 /* The state of an edit. */
 struct edit_call {
@@ -70,6 +74,62 @@ static void warn_of_remaining(const struct call *call, const struct partition *p
 	}
 }
 
+/*
+ * Adds to `unknown` those names of the member's hostlist that match nothing. `scratch` counts the
+ * work. Returns false if that is too much.
+ */
+static bool list_unknown_names(const char *member, const struct name_map *names,
+			       struct member_list *scratch, struct hostlist *unknown)
+{
+	char *who = xstrdup(member);
+	struct hostlist each = { 0 };
+	struct error err;
+
+	who[strcspn(who, "=")] = '\0';
+
+	bool is_whole = !strchr(who, '[') || hostlist_expand(&each, who, &err) != -E2BIG;
+
+	for (size_t i = 0; is_whole && i < each.count; i++) {
+		scratch->count = 0;
+		if (member_parse(scratch, each.names[i], MEMBER_LIMITED, names, &err) == -ENOENT)
+			hostlist_add(unknown, each.names[i]);
+		is_whole = ++scratch->names_compared <= MAX_NAMES_CHECKED;
+	}
+	hostlist_release(&each);
+	free(who);
+	return is_whole;
+}
+
+/* A hostlist is accepted if any of its names matches, so a mistyped range would go unnoticed. */
+static void warn_of_unknown_names(const struct call *call, json_t *warnings)
+{
+	const struct name_map *names = partition_mgr_config(call->host->partition_mgr)->names;
+	const struct edit_call *state = call->state;
+	const json_t *members = state->members.count ? call_list(call, "members") : NULL;
+	struct member_list scratch = { 0 };
+	struct hostlist unknown = { 0 };
+	bool is_whole = true;
+
+	for (size_t i = 0; is_whole && i < json_array_size(members); i++)
+		is_whole = list_unknown_names(json_string_value(json_array_get(members, i)), names,
+					      &scratch, &unknown);
+	if (unknown.count) {
+		char *list = hostlist_compress(&unknown);
+		struct error warning;
+
+		error_format(&warning,
+			     "the node_name_map lacks %zu of these names, which %s left out: %s",
+			     unknown.count, unknown.count == 1 ? "is" : "are", list);
+		json_array_append_new(warnings, reply_text(warning.text));
+		free(list);
+	}
+	if (!is_whole)
+		json_array_append_new(warnings, json_string("the hostlists are too long to check "
+							    "that each of their names matches"));
+	hostlist_release(&unknown);
+	free(scratch.members);
+}
+
 static json_t *warnings_of(const struct call *call)
 {
 	const struct policy *policy = partition_mgr_policy(call->host->partition_mgr);
@@ -78,6 +138,7 @@ static json_t *warnings_of(const struct call *call)
 	const struct partition *partition = name ? policy_find_name(policy, name) : NULL;
 	json_t *warnings = json_array();
 
+	warn_of_unknown_names(call, warnings);
 	if (policy_open_warning(policy))
 		json_array_append_new(warnings, json_string(policy_open_warning(policy)));
 	if (name && !partition && state->edit.verb == EDIT_DELETE && !state->outcome.changed)

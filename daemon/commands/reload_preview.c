@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/listen_address.h"
 #include "config/option_value.h"
 #include "config/options.h"
 #include "daemon/partitions/policy_compare.h"
@@ -321,6 +322,19 @@ static void warn_of_new_lids(json_t *warnings, const struct fabric *fabric, unsi
 	fabric_destroy(copy);
 }
 
+static void warn_of_metrics_address(json_t *warnings, struct control_host *host,
+				    const char *address)
+{
+	const char *held = problems_count_of(manager_problems(host->manager), "metrics-not-served")
+				   ? ""
+				   : partition_mgr_config(host->partition_mgr)->metrics_listen;
+	int rc = *address ? listen_address_try(address, held) : 0;
+
+	if (rc)
+		json_array_append_new(warnings, json_sprintf("metrics cannot be served on %s: %s",
+							     address, strerror(-rc)));
+}
+
 /* `view` is the fabric before the reload. */
 static void add_warnings(json_t *answer, struct control_host *host, const struct view *view,
 			 const struct policy *policy, const struct config *config)
@@ -330,6 +344,7 @@ static void add_warnings(json_t *answer, struct control_host *host, const struct
 
 	json_array_extend(warnings, of_policy);
 	json_decref(of_policy);
+	warn_of_metrics_address(warnings, host, config->metrics_listen);
 	settings_check_warn(
 		&(struct checked_settings){ view, policy, config,
 					    .attr_cache =

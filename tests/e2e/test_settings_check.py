@@ -1,4 +1,5 @@
 """The dry run, the reload, an edit and status all say what the fabric refutes in the settings."""
+import socket
 import unittest
 
 from emulator import Emulator
@@ -80,6 +81,56 @@ class SettingsCheck(unittest.TestCase):
                           "`routing: file` cannot route this fabric")
         self.problem("routing-refused")
         self.assert_warns("lmc: 4", "with no LID.*: the forwarding table of spine1 .* only 64 LIDs")
+
+    def test_an_sl_that_carries_nothing(self):
+        def sl2vl(dropped):
+            return f"sl2vl: {[15 if sl == dropped else 0 for sl in range(16)]}"
+        self.start()
+        self.assert_warns(f"qos: {{default: {{{sl2vl(0)}}}}}",
+                          "no packet passes on SL 0, which partition Default uses, .*drops it")
+        self.assertEqual(self.problem("sl-blocked")["severity"], "critical")
+        self.assertEqual(self.daemon.ctl("health").returncode, 2)
+        self.assert_warns(f"qos: {{adapter: {{{sl2vl(3)}}}, services: [{{id: 7, sl: 3}}]}}",
+                          "SL 3, which a service .*h00005:1")
+        self.assert_warns("partitions: [{name: red, pkey: 0x10, members: [all=full], "
+                          "groups: [{mgid: 'ff12::1', sl: 1}]}]\n"
+                          "qos: {switch: {vlarb_low: ['0:4', '1:0']}}",
+                          "SL 1, which a multicast group of partition red uses, .* a weight")
+
+        # SL 1 has no user, and then shares the only VL, which has a weight.
+        usual = "partitions: [{name: Default, members: [all=limited]}]"
+        for config in (f"qos: {{default: {{{sl2vl(1)}}}}}",
+                       "qos: {default: {vlarb_low: ['0:4'], max_vls: 1}, "
+                       "services: [{id: 7, sl: 1}]}"):
+            self.daemon.config.write_text(f"{usual}\n{config}")
+            self.assertNotIn("no packet", self.said("reload"))
+            wait_for("its end", lambda: "sl-blocked" not in self.daemon.problem_kinds())
+        self.daemon.config.write_text(f"{usual}\nqos: {{default: {{{sl2vl(1)}}}}}")
+        self.said("reload")
+        self.assertIn("SL 1, which partition blue uses",
+                      self.said("partition", "create", "blue", "0x20", "--sl", "1", "all=full"))
+        self.problem("sl-blocked")
+
+    def test_a_metrics_address_that_is_taken(self):
+        self.start()
+        with socket.create_server(("127.0.0.1", 0)) as other:
+            config = f"metrics_listen: 127.0.0.1:{other.getsockname()[1]}"
+            self.daemon.config.write_text(config)
+            self.assertRegex(self.said("reload", "--dry-run"), r"\AWarning: metrics .*\nSetting")
+            self.assert_warns(config, "metrics cannot be served on .* in use")
+        self.assertNotIn("Warning", self.said("reload"))
+        self.assertNotIn("Warning", self.said("reload", "--dry-run"))
+
+    def test_a_hostlist_with_unknown_names(self):
+        names = self.sim.dir / "names"
+        names.write_text(f'{guid(1)} "r1-c01 mlx5_0"\n{guid(2)} "r1-c02 mlx5_0"\n')
+        self.start(f"node_name_map: {names}")
+        self.said("partition", "add", "Default", "all=limited")
+        self.assertIn("lacks 2 of these names, which are left out: r1-c[03-04].",
+                      self.said("partition", "create", "red", "0x10", "r1-c[01-04]=full"))
+        self.assertNotIn("Warning", self.said("partition", "add", "red", "r*-c[01-02]=full"))
+        self.assertIn("is left out: r1-c03.",
+                      self.said("partition", "remove", "red", "r1-c[02-03]"))
 
     def test_a_tenant_in_which_nobody_can_talk(self):
         self.start()
