@@ -142,6 +142,7 @@ const struct command report_command = {
 	.options =
 		(const char *const[]){ "output=", "routing=", "routing-file=", "without=", NULL },
 	.max_args = 1,
+	.timeout_seconds = WAITING_TIMEOUT_SECONDS,
 	.check = check,
 	.run = run,
 };

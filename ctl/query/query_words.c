@@ -114,7 +114,8 @@ int query_resolve(const struct invocation *invocation, struct query *query, stru
 {
 	json_t *answer =
 		invocation_ask(invocation, "nodes",
-			       json_pack("{s:s}", "node", cell_printf("%s", query->name).text));
+			       json_pack("{s:s, s:b}", "node", cell_printf("%s", query->name).text,
+					 "cached", true));
 	const json_t *nodes = field(answer, "nodes");
 	int rc;
 

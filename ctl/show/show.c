@@ -2,6 +2,7 @@
 
 #include "config/options.h"
 #include "ctl/formats.h"
+#include "ctl/show/show_partitions.h"
 #include "mad/encoding.h"
 
 static struct cell format_lid_range(const json_t *end_port)
@@ -43,6 +44,7 @@ void show_nodes(FILE *out, const json_t *answer)
 
 	table_print(out, columns, field(answer, "nodes"), "No nodes.");
 	unknown_names_print(out, answer);
+	show_warnings(out, answer);
 }
 
 static struct cell format_link_state(const json_t *link)
@@ -66,6 +68,7 @@ void show_links(FILE *out, const json_t *answer)
 
 	table_print(out, columns, field(answer, "links"), "No links.");
 	unknown_names_print(out, answer);
+	show_warnings(out, answer);
 }
 
 void show_routes(FILE *out, const json_t *answer)

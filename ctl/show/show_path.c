@@ -42,9 +42,9 @@ static void show_problems(FILE *out, const json_t *answer, const char *touches, 
 	}
 }
 
-static void show_one(FILE *out, const json_t *answer)
+static void show_one(FILE *out, const json_t *answer, bool knows_problems)
 {
-	static const struct column columns[] = {
+	const struct column columns[] = {
 		{ "FROM", .path = "from", .format = format_place },
 		{ "TO", .path = "to", .format = format_place },
 		{ "LINK", .path = "", .format = format_rate_name },
@@ -52,7 +52,7 @@ static void show_one(FILE *out, const json_t *answer)
 		{ "MTU", .path = "mtu", .right = true },
 		{ "SL", .path = "sl", .right = true },
 		{ "VL", .path = "vl", .right = true },
-		{ "PROBLEMS", .path = "problems", .format = format_kinds },
+		{ knows_problems ? "PROBLEMS" : NULL, .path = "problems", .format = format_kinds },
 		{ 0 },
 	};
 
@@ -76,13 +76,17 @@ static void show_one(FILE *out, const json_t *answer)
 
 void show_path(FILE *out, const json_t *answer)
 {
+	bool knows_problems = !json_is_true(field(answer, "on_standby"));
 	const json_t *path;
 	size_t i;
 
 	if (!field(answer, "paths"))
-		show_one(out, answer);
+		show_one(out, answer, knows_problems);
 	json_array_foreach (field(answer, "paths"), i, path) {
 		fputs(i ? "\n" : "", out);
-		show_one(out, path);
+		show_one(out, path, knows_problems);
 	}
+	if (!knows_problems)
+		fputs("\nThis manager stands by. Only the master knows the problems on a route.\n",
+		      out);
 }

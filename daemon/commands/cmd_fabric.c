@@ -1,8 +1,9 @@
-/* The commands `nodes`, `links` and `routes`, which need nothing but the published view. */
+/* The commands `nodes`, `links` and `routes`, which need nothing but a view. */
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "daemon/commands/handlers.h"
+#include "daemon/commands/standby_call.h"
 #include "fabric/lookup.h"
 #include "fabric/names.h"
 #include "util/alloc.h"
@@ -71,17 +72,36 @@ static json_t *node_item(const struct reply *reply, uint32_t index)
 			  "links", links, "end_ports", end_ports);
 }
 
-void cmd_nodes(struct call *call)
+static void list_nodes(struct call *call, struct view *view)
 {
-	struct view *view = manager_view(call->host->manager);
 	struct reply *reply = &call->reply;
 
-	if (!call_select_ports(call, "node"))
+	if (!call_select_ports_in(call, "node", view->fabric))
 		return;
 	reply->list = "nodes";
 	reply->item = node_item;
 	reply->end = view->fabric->node_count;
 	reply->view = view_get(view);
+}
+
+static void list_read_nodes(struct call *call, const struct fabric_reading *reading)
+{
+	list_nodes(call, reading->cabling);
+	call_warn_of_gap(call, reading);
+}
+
+void cmd_nodes(struct call *call)
+{
+	static const struct standby_command on_standby = { .answer = list_read_nodes };
+
+	if (call_is_on_standby(call) && !call_flag(call, "cached")) {
+		call_await_reading(call, &on_standby);
+		return;
+	}
+	list_nodes(call, manager_view(call->host->manager));
+	if (call->reply.list && call_is_on_standby(call))
+		call_warn(call, "this standby has not read the fabric afresh, so nodes may have "
+				"come or gone");
 }
 
 static json_t *link_item(const struct reply *reply, uint32_t index)
@@ -101,17 +121,32 @@ static json_t *link_item(const struct reply *reply, uint32_t index)
 			  "sidelined", port->sidelined);
 }
 
-void cmd_links(struct call *call)
+static void list_links(struct call *call, struct view *view)
 {
-	struct view *view = manager_view(call->host->manager);
 	struct reply *reply = &call->reply;
 
-	if (!call_select_ports(call, "node"))
+	if (!call_select_ports_in(call, "node", view->fabric))
 		return;
 	reply->list = "links";
 	reply->item = link_item;
 	reply->end = view->fabric->port_count;
 	reply->view = view_get(view);
+}
+
+static void list_read_links(struct call *call, const struct fabric_reading *reading)
+{
+	list_links(call, reading->cabling);
+	call_warn_of_gap(call, reading);
+}
+
+void cmd_links(struct call *call)
+{
+	static const struct standby_command on_standby = { .answer = list_read_links };
+
+	if (call_is_on_standby(call))
+		call_await_reading(call, &on_standby);
+	else
+		list_links(call, manager_view(call->host->manager));
 }
 
 static json_t *switch_json(const struct view *view, uint32_t sw)

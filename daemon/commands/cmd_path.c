@@ -431,6 +431,8 @@ static void answer_from(struct call *call, const struct fabric_reading *reading)
 	if (read_options(call, &path) && (reading || !call_refuse_unless_routed(call)) &&
 	    find_ends(call, path.view, "from", &from) && find_ends(call, path.view, "to", &to))
 		call->reply.head = paths_json(call, path, &from, &to);
+	if (reading && !json_object_get(call->reply.head, "error"))
+		json_object_set_new(call->reply.head, "on_standby", json_true());
 	place_set_release(&from);
 	place_set_release(&to);
 	problem_summary_release(&summary);

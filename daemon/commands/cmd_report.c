@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "daemon/commands/handlers.h"
+#include "daemon/commands/standby_call.h"
 #include "daemon/control/side_job.h"
 #include "routing/quality/quality.h"
 #include "routing/quality/topology_json.h"
@@ -50,6 +51,22 @@ static void release_topology_json(void *copy)
 	free(topology_json->counters.ports);
 }
 
+/* Takes ownership of the routes and counters in `topology_json`. */
+static void list_nodes(struct reply *reply, struct view *view,
+		       const struct topology_json *topology_json)
+{
+	*reply = (struct reply){
+		.head = reply_pack("{s:o}", "engine",
+				   view->plan ? reply_text(view->plan->engine) : json_null()),
+		.list = "nodes",
+		.item = node_item,
+		.end = view->fabric->node_count,
+		.view = view_get(view),
+		.copy = xmemdup(topology_json, 1, sizeof(*topology_json)),
+		.release_copy = release_topology_json,
+	};
+}
+
 static bool finish_report(struct call *call)
 {
 	struct report_job *job = call->state;
@@ -58,7 +75,6 @@ static bool finish_report(struct call *call)
 		return false;
 
 	const struct counters *counters = manager_counters(call->host->manager);
-	const struct plan *plan = job->view->plan;
 	struct topology_json topology_json = { job->view->fabric, job->routes, .is_live = true };
 
 	if (counters->count)
@@ -67,16 +83,7 @@ static bool finish_report(struct call *call)
 			counters->count,
 		};
 	job->routes = NULL;
-	call->reply = (struct reply){
-		.head = reply_pack("{s:o}", "engine",
-				   plan ? reply_text(plan->engine) : json_null()),
-		.list = "nodes",
-		.item = node_item,
-		.end = job->view->fabric->node_count,
-		.view = view_get(job->view),
-		.copy = xmemdup(&topology_json, 1, sizeof(topology_json)),
-		.release_copy = release_topology_json,
-	};
+	list_nodes(&call->reply, job->view, &topology_json);
 	return true;
 }
 
@@ -89,8 +96,23 @@ static void cancel_report(struct call *call)
 	side_job_release(&job->side);
 }
 
+static void list_read_nodes(struct call *call, const struct fabric_reading *reading)
+{
+	list_nodes(&call->reply, reading->cabling,
+		   &(struct topology_json){ reading->cabling->fabric, .is_live = true });
+	json_object_set_new(call->reply.head, "on_standby", json_true());
+	call_warn_of_gap(call, reading);
+}
+
 void cmd_report(struct call *call)
 {
+	static const struct standby_command on_standby = { .answer = list_read_nodes };
+
+	if (call_is_on_standby(call)) {
+		call_await_reading(call, &on_standby);
+		return;
+	}
+
 	struct report_job *job = xcalloc(1, sizeof(*job));
 
 	job->side = (struct side_job){ .job.work = work, .destroy = destroy };

@@ -185,13 +185,15 @@ bool call_find_known(struct call *call, const char *name, struct place_set *set,
 	return true;
 }
 
-bool call_select_ports(struct call *call, const char *name)
+bool call_select_ports_in(struct call *call, const char *name, const struct fabric *fabric)
 {
 	struct reply *reply = &call->reply;
 	struct place_set set = { 0 }, earlier = { 0 };
 	bool is_selective = json_array_size(call_list(call, name));
+	bool is_of_view = fabric == manager_view(call->host->manager)->fabric;
 
-	if (is_selective && !call_find_known(call, name, &set, &earlier))
+	if (is_selective && !(is_of_view ? call_find_known(call, name, &set, &earlier)
+					 : call_find_set_in(call, name, fabric, &set)))
 		return false;
 	if (earlier.count && !set.count)
 		error_format(&set.why_unknown, "that has not been on the fabric since weftd "
@@ -207,9 +209,14 @@ bool call_select_ports(struct call *call, const char *name)
 		json_array_append_new(json_object_get(reply->head, "unknown"),
 				      reply_text(set.unknown.names[i]));
 	if (is_selective)
-		reply->ports = place_set_ports(&set, manager_view(call->host->manager)->fabric);
+		reply->ports = place_set_ports(&set, fabric);
 	place_set_release(&set);
 	return true;
+}
+
+bool call_select_ports(struct call *call, const char *name)
+{
+	return call_select_ports_in(call, name, manager_view(call->host->manager)->fabric);
 }
 
 bool call_lookup_set(struct call *call, const char *name, struct place_set *set)

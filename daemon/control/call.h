@@ -108,6 +108,8 @@ bool call_find_known(struct call *call, const char *name, struct place_set *set,
  * call, if nothing matches at all.
  */
 bool call_select_ports(struct call *call, const char *name);
+/* The same in another fabric than the view's. */
+bool call_select_ports_in(struct call *call, const char *name, const struct fabric *fabric);
 /* As call_find_set(), for a command that changes something: an unknown or ambiguous name is refused
  * too. */
 bool call_lookup_set(struct call *call, const char *name, struct place_set *set);

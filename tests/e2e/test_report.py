@@ -15,7 +15,7 @@ HOSTILE_SHOWN = r'</script><script>"\x0a{}<!--\x1b[2J\xff'
 # This script is appended to the page. It types and clicks, and puts the results into the title.
 READER = """<script>
 const seen = { bars: $("histogram").children.length };
-for (const id of ["problem-count", "problems", "drains", "rates", "legend"])
+for (const id of ["title", "problem-count", "problems", "drains", "rates", "legend"])
   seen[id] = $(id).innerText;
 for (const text of ["LEAF", "<script>", "nothing"]) {
   $("search").value = text;
@@ -27,6 +27,9 @@ for (const text of ["LEAF", "<script>", "nothing"]) {
   picture.draw();
 }
 seen.levels = picture.rows.map(row => row.map(node => node.plain_name));
+seen.alarming = [...$("histogram").children, ...$("rates").querySelectorAll(".swatch")]
+  .filter(bar => bar.offsetHeight).map(bar => bar.style.background.match(/\\d+/g).map(Number))
+  .filter(([red, green, blue]) => red > green + 30 && green >= blue - 10).length;
 seen.scripts = document.scripts.length;
 seen.requests = performance.getEntriesByType("resource").length;
 document.title = JSON.stringify(seen);
@@ -88,7 +91,37 @@ class Report(unittest.TestCase):
         self.assertEqual([" ".join(row).replace("sw-", "") for row in seen["levels"]],
                          ["a b", "empty leaf0 far leaf1", "mid0 mid2 mid1", "core"])
         self.assertEqual(seen["problem-count"], "The routes verify")
+        self.assertEqual(seen["alarming"], 0, "orange or red, for a rare rate or an even load")
         self.assertRegex(seen["rates"], r"4xSDR 8 cables\s+1xSDR 1 cable\s+sw-leaf1:2 – b:1")
+
+    def test_a_standby_shows_the_fabric_as_it_is_now(self):
+        sim = Emulator(self, "tree:2,3,2", "--training", "5ms")
+        master = Daemon(sim, "-p", "9", host="h00000")
+        master.wait_until_up()
+        standby = Daemon(sim, host="h00005")
+        standby.wait_for_status(state="standby")
+        sim.ask("unlink", "h00002")
+        master.wait_until_up(links=11)
+        self.assertIn("weftctl: adapter ports that are down",
+                      warnings := master.ctl("export", "node-name-map").stderr)
+        self.assertNotIn("capture", warnings)
+
+        for words in ("nodes",), ("links", "leaf1"):
+            self.assertCountEqual(standby.ctl(*words).stdout.splitlines(),
+                                  master.ctl(*words).stdout.splitlines())
+        self.assertNotIn("h00002", standby.ctl("links").stdout)
+        self.assertIn("not read the fabric afresh", standby.ctl("nodes", "--cached").stdout)
+        self.assertNotIn("warnings", master.ask("nodes", "--cached"))
+        path = standby.ctl("path", "h00001", "h00003").stdout
+        self.assertIn("Only the master knows the problems", path)
+        self.assertNotIn("PROBLEMS", path)
+        self.assertIn("PROBLEMS", master.ctl("path", "h00001", "h00003").stdout)
+
+        (sim.dir / "page.html").write_text(standby.ctl("report").stdout)
+        seen = read_in_browser(sim.dir / "page.html")
+        self.assertEqual(seen["title"], "weft: the fabric, as a standby reads it")
+        self.assertEqual(seen["problem-count"], "Only the master knows the problems")
+        self.assertNotIn("h00002", seen["levels"][0])
 
     def test_routes_of_a_shape(self):
         done = Machine(self).run(BUILD / "weftctl", "--json", "report", "tree:4,3,2")

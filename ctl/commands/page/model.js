@@ -123,6 +123,7 @@ function buildModel(data) {
   const bundles = bundle(switches.length ? links.filter(isTrunk) : links);
   const loads = links.flatMap(link => link.routes ?? []);
   for (const node of nodes) node.key = `${node.name} ${node.guid}`.toLowerCase();
-  return { nodes, links, byGuid, problems, outOfService, rates, drawn, bundles, loads,
-    maxLoad: largest(loads) };
+  // The colours of loads end at `topLoad`. Only a load well above the usual one is orange or red.
+  const maxLoad = largest(loads), topLoad = Math.max(maxLoad, 2.5 * median(loads.filter(Boolean)));
+  return { nodes, links, byGuid, problems, outOfService, rates, drawn, bundles, loads, maxLoad, topLoad };
 }

@@ -7,6 +7,7 @@ const number = value => value.toLocaleString("en");
 const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
 const utc = time => `${new Date(time).toISOString().slice(0, 16).replace("T", " ")} UTC`;
 const data = JSON.parse($("data").textContent);
+const isStandby = data.on_standby === true;
 const model = buildModel(data);
 const picture = new Picture($("canvas"), model, select);
 
@@ -127,9 +128,15 @@ function showProblems() {
   const unlisted = Object.values(data.status?.unlisted_problems ?? {}).reduce((a, b) => a + b, 0);
   const notices = problems.filter(problem => problem.severity === "notice").length;
   const others = problems.length + unlisted - notices;
-  $("problem-count").textContent = !data.status && !others ? "The routes verify"
+  $("problem-count").textContent = isStandby ? "Only the master knows the problems"
+    : !data.status && !others ? "The routes verify"
     : `${others ? count(others, "problem") : "No problems"}${notices ? `, ${count(notices, "notice")}` : ""}`;
-  $("problem-note").textContent = data.status ? "" : "Only a running weftd judges links and nodes.";
+  $("problem-note").textContent = [
+    !data.status && "Only a running weftd judges links and nodes.",
+    isStandby && "This manager is not the master. A cable that is down is not drawn.",
+    isStandby && problems.length && "Its own problems follow.",
+    ...(data.warnings ?? []).map(warning => `Warning: ${warning}.`),
+  ].filter(Boolean).join(" ");
   fillList($("problems"), problems, remarkItem, problems.length + unlisted);
   $("out-of-service").hidden = !outOfService.length;
   fillList($("drains"), outOfService, remarkItem);
@@ -162,7 +169,7 @@ function showHistogram() {
     const bar = element("div", [],
       { title: `${number(i * step)} to ${number(last)} routes: ${count(links, "link")}` });
     bar.style.height = links ? `max(2px, ${100 * links / largest(bins)}%)` : 0;
-    bar.style.background = rampColour(last / maxLoad);
+    bar.style.background = rampColour(last / model.topLoad);
     return bar;
   }));
   $("axis").append(...[0, maxLoad >> 1, maxLoad].map(load => element("span", [number(load)])));
@@ -170,7 +177,7 @@ function showHistogram() {
 
 function setMode() {
   const mode = picture.mode = $("mode").value;
-  const bound = share => (mode === "routes" ? number(Math.floor(share * model.maxLoad))
+  const bound = share => (mode === "routes" ? number(Math.floor(share * model.topLoad))
     : `${Math.round(100 * share)}%`);
   const present = new Set([...model.links, ...model.drawn].map(thing => thing.health));
   const keys = {
@@ -183,7 +190,8 @@ function setMode() {
 
 function showHeading() {
   const present = type => model.nodes.filter(node => node.present && node.type === type).length;
-  document.title = $("title").textContent = `weft: ${data.source ?? "the live fabric"}`;
+  document.title = $("title").textContent =
+    `weft: ${data.source ?? (isStandby ? "the fabric, as a standby reads it" : "the live fabric")}`;
   $("summary").textContent = [
     data.status?.state,
     count(present("switch"), "switch", "switches"),

@@ -2,7 +2,8 @@
 
 const HEALTH_COLOURS = { up: "#7fa3a0", down: "#55606b", inactive: "#2f7de1", sidelined: "#8a5a2b",
   notice: "#5aa9d6", drained: "#7b5cd6", warning: "#e69500", critical: "#d92020" };
-const RATE_COLOURS = ["#7fa3a0", "#e69500", "#2f7de1", "#d6249f", "#8a5a2b", "#7b5cd6"];
+// A rare rate need be no fault, so no rate has the colour of a problem.
+const RATE_COLOURS = ["#7fa3a0", "#2f7de1", "#d6249f", "#1d7a46", "#7b5cd6", "#8a5a2b"];
 const RAMP = ["#b9c6d2", "#79b4d9", "#3f93b8", "#3fa580", "#b5b335", "#ec8a2a", "#c9302c"];
 const INK = "#26384a", MARK = "#0b62e0";
 const MAX_LINES = 3000; // The most cables drawn between two levels. More would be a blur, and slow.
@@ -110,7 +111,7 @@ class Picture {
   colour(link) {
     if (this.mode === "health" || link.state === "down") return HEALTH_COLOURS[link.health];
     if (this.mode === "rate") return rateColour(link.rarity);
-    return rampColour(this.mode === "routes" ? link.load / this.model.maxLoad : link.traffic);
+    return rampColour(this.mode === "routes" ? link.load / this.model.topLoad : link.traffic);
   }
 
   // Such a cable is always drawn, and stands out.
