@@ -52,7 +52,8 @@ class Offline(unittest.TestCase):
         self.assertEqual((report["engine"], report["hops"]["pairs"]), ("fattree", [72, 0, 480]))
         (self.machine.dir / "capture").write_text(str(fabrics.tree(2, 2, 2)))
         self.assertRegex(self.ctl("plan", "capture").stdout,
-                         r"(?s)Verdict +verified.*4 hosts.*Bandwidth.*Time.*leaf\d:\d +spine")
+                         r"(?s)Verdict +verified.*4 adapter ports.*"
+                         r"Bandwidth.*Time.*leaf\d:\d +spine")
         self.assertEqual(self.ctl("plan", "missing").returncode, 1)
         self.assertEqual(self.ctl("plan").returncode, 2)
         self.assertEqual(self.ctl("status", "--without", "leaf0").returncode, 2)

@@ -245,7 +245,8 @@ class Tenants(unittest.TestCase):
             "  0x0000000000000077=limited  gpu11  (not on the fabric)",
             f"  {self.guid[BLUE[1]]}=limited  gpu12 HCA-1"])
         self.assertIn("Warning: nobody in blue can talk", shown)
-        self.assertEqual(self.change("partition", "add", "blue", "gpu[1-12]=full")["warnings"], [])
+        self.assertEqual(self.change("partition", "add", "blue", "gpu[1-12]=full")["warnings"],
+                         ["the node_name_map lacks 7 of these names, which are left out: gpu[3-9]"])
         self.assertTrue(self.reaches(RED[0], BLUE[1], BLUE_KEY))
         self.assert_refused("usage", "any of its digits", "partition", "remove", "blue", "gpu[12]")
         self.assert_refused("not-found", "matches no name", "partition", "add", "blue", "nobody")
