@@ -168,7 +168,7 @@ static int check_arguments(const struct invocation *invocation, struct error *er
 		if (!takes_option(command, invocation->options[i].name))
 			return error_set(err, -EINVAL, "%s does not take --%s", command->name,
 					 invocation->options[i].name);
-	return command->check ? command->check(invocation, err) : 0;
+	return 0;
 }
 
 /*
@@ -274,7 +274,9 @@ static int choose_command(struct command_line *line, struct error *err)
 		return -EINVAL;
 	if (!invocation->timeout_seconds)
 		invocation->timeout_seconds = default_timeout(invocation);
-	return invocation->command->is_forwarded ? 0 : check_arguments(invocation, err);
+	if (!invocation->command->is_forwarded && check_arguments(invocation, err))
+		return -EINVAL;
+	return invocation->command->check ? invocation->command->check(invocation, err) : 0;
 }
 
 static int answer_and_show(const struct invocation *invocation)

@@ -13,6 +13,23 @@
  */
 enum { MAX_IN_FULL = 24, MAX_LINES = 11, MOST_OF_A_KIND = 5 };
 
+static void print_jobs(FILE *out, const json_t *finding)
+{
+	enum { JOBS_SHOWN = 8 };
+	json_int_t count = field_integer(finding, "job_count");
+
+	for (json_int_t i = 0; i < count && i < JOBS_SHOWN; i++)
+		fprintf(out, "%s %s",
+			i	    ? ","
+			: count > 1 ? "    Touches jobs"
+				    : "    Touches job",
+			cell_of(json_array_get(field(finding, "jobs"), i)).text);
+	if (count > JOBS_SHOWN)
+		fprintf(out, " and %lld more", count - JOBS_SHOWN);
+	if (count)
+		fputc('\n', out);
+}
+
 void finding_print(FILE *out, const json_t *finding)
 {
 	struct cell severity = cell_at(finding, "severity");
@@ -29,6 +46,7 @@ void finding_print(FILE *out, const json_t *finding)
 	if (json_array_size(field(finding, "effects")))
 		fprintf(out, "; as a result: %s", cell_at(finding, "effects").text);
 	fputc('\n', out);
+	print_jobs(out, finding);
 }
 
 void finding_print_since(FILE *out, const json_t *finding)

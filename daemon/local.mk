@@ -54,6 +54,7 @@ libweft_a_SOURCES += \
 	daemon/commands/cmd_sweep.c \
 	daemon/commands/cmd_why.c \
 	daemon/commands/node_findings.c daemon/commands/node_findings.h \
+	daemon/commands/problem_jobs.c daemon/commands/problem_jobs.h \
 	daemon/commands/problem_json.c daemon/commands/problem_json.h \
 	daemon/commands/separated_hosts.c daemon/commands/separated_hosts.h \
 	daemon/commands/handlers.c daemon/commands/handlers.h \

@@ -48,7 +48,6 @@ struct rounds {
 	 */
 	uint64_t replans_asked, replans_seen, replans_begun;
 	uint64_t rebalances_begun;
-	uint64_t jobs_asked_us; /* Since when a change of the jobs has been waiting. */
 	uint64_t jobs_begun; /* The change of the jobs that this round writes. */
 	uint64_t jobs_written, job_blocks; /* As in struct jobs_progress. */
 	/* What has moved routes in this sweep. If only jobs have, it does not count as a repair. */

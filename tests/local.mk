@@ -14,6 +14,7 @@ E2E_TESTS = \
 	tests/e2e/test_failover.py \
 	tests/e2e/test_history.py \
 	tests/e2e/test_instances.py \
+	tests/e2e/test_jobs.py \
 	tests/e2e/test_manual.py \
 	tests/e2e/test_metrics_export.py \
 	tests/e2e/test_migrate.py \

@@ -8,10 +8,32 @@
 
 #include "ctl/commands/page.h"
 #include "ctl/commands/plan.h"
+#include "ctl/table.h"
+#include "fabric/jobs.h"
 #include "routing/quality/quality.h"
 #include "routing/quality/topology_json.h"
 #include "util/alloc.h"
 #include "util/text.h"
+
+/* A problem with more jobs than it lists may touch the job, and one with no place may touch any. */
+static bool may_touch(const json_t *problem, const char *id)
+{
+	const json_t *ids = field(problem, "jobs"), *each;
+	size_t i;
+
+	json_array_foreach (ids, i, each)
+		if (!strcmp(field_text(each, ""), id))
+			return true;
+	return field_integer(problem, "job_count") > (json_int_t)json_array_size(ids) ||
+	       !field_integer(problem, "place_count");
+}
+
+static void keep_problems_of(json_t *problems, const char *id)
+{
+	for (size_t i = json_array_size(problems); i--;)
+		if (!may_touch(json_array_get(problems, i), id))
+			json_array_remove(problems, i);
+}
 
 static json_t *from_daemon(const struct invocation *invocation)
 {
@@ -20,7 +42,12 @@ static json_t *from_daemon(const struct invocation *invocation)
 	if (is_error(status))
 		return status;
 
-	json_t *data = invocation_ask(invocation, "report", NULL);
+	const char *id = invocation_value(invocation, "job");
+
+	if (id)
+		keep_problems_of(json_object_get(status, "problems"), id);
+
+	json_t *data = invocation_ask(invocation, "report", json_pack("{s:s*}", "job", id));
 
 	if (!is_error(data))
 		json_object_set(data, "status", status);
@@ -124,9 +151,16 @@ static int run(const struct invocation *invocation)
 static int check(const struct invocation *invocation, struct error *err)
 {
 	for (size_t i = 0; i < invocation->option_count; i++)
-		if (!invocation->arg_count && strcmp(invocation->options[i].name, "output") != 0)
+		if (!invocation->arg_count && strcmp(invocation->options[i].name, "output") != 0 &&
+		    strcmp(invocation->options[i].name, "job") != 0)
 			return error_set(err, -EINVAL, "--%s needs a capture or a shape",
 					 invocation->options[i].name);
+	if (invocation_has(invocation, "job") && invocation->arg_count)
+		return error_set(err, -EINVAL,
+				 "--job needs a daemon, and not a capture or a shape");
+	if (invocation_has(invocation, "job") &&
+	    job_check_id(invocation_value(invocation, "job"), err) < 0)
+		return -EINVAL;
 	if (!invocation->json && !invocation_has(invocation, "output") &&
 	    isatty(fileno(invocation->out)))
 		return error_set(err, -EINVAL, "the report is HTML: redirect it, or give --output");
@@ -138,9 +172,10 @@ const struct command report_command = {
 	.args = "[TOPOLOGY]",
 	.summary = "draw the fabric, or a capture or a shape, as one HTML page",
 	.details = "  --output FILE          in place of standard output\n"
+		   "  --job ID               mark this job, and keep to its routes and problems\n"
 		   "  --routing, --routing-file and --without are as for plan\n",
-	.options =
-		(const char *const[]){ "output=", "routing=", "routing-file=", "without=", NULL },
+	.options = (const char *const[]){ "output=", "job=", "routing=", "routing-file=",
+					  "without=", NULL },
 	.max_args = 1,
 	.timeout_seconds = WAITING_TIMEOUT_SECONDS,
 	.check = check,

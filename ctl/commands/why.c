@@ -1,5 +1,6 @@
 #include "ctl/commands/why.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "ctl/commands/health.h"
@@ -30,7 +31,8 @@ static json_t *last_link_event(const struct invocation *invocation)
 static json_t *answer_why(const struct invocation *invocation)
 {
 	json_t *answer = invocation_forward(invocation);
-	json_t *event = has_code(answer, ERROR_NOT_FOUND) && invocation->arg_count == 1
+	json_t *event = has_code(answer, ERROR_NOT_FOUND) && invocation->arg_count == 1 &&
+					!invocation_has(invocation, "job")
 				? last_link_event(invocation)
 				: NULL;
 
@@ -90,6 +92,13 @@ static int run_why(const struct invocation *invocation)
 	return is_check ? (int)health : CLI_DONE;
 }
 
+static int check(const struct invocation *invocation, struct error *err)
+{
+	return invocation->arg_count || invocation_has(invocation, "job")
+		       ? 0
+		       : error_set(err, -EINVAL, "why needs NODE or --job");
+}
+
 /* The usual status for wrong usage is 2, which a monitor would take for CRITICAL. */
 static int misused(const struct invocation *invocation, const json_t *error)
 {
@@ -103,6 +112,7 @@ const struct command why_command = {
 	.details = "  --check                exit as `weftctl health` does\n",
 	.options = (const char *const[]){ "check", NULL },
 	.is_forwarded = true,
+	.check = check,
 	.show = show_why,
 	.run = run_why,
 	.misused = misused,

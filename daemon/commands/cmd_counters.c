@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "daemon/commands/handlers.h"
+#include "routing/jobs/job_routes.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 
@@ -156,9 +157,16 @@ void cmd_top(struct call *call)
 {
 	struct manager *manager = call->host->manager;
 	struct reply *reply = &call->reply;
+	const struct job *job;
 
-	if (!call_select_ports(call, "node"))
+	if (!call_expand_job(call, &job) || !call_select_ports(call, "node"))
 		return;
+
+	const struct footprint *footprint =
+		job ? job_routes_footprint(manager_view(manager)->plan, job) : NULL;
+
+	for (uint32_t i = 0; footprint && i < footprint->count; i++)
+		bitset_add(reply->ports, footprint->links[i].port);
 	json_object_update_new(reply->head, head_json(manager));
 	json_object_set_new(reply->head, "errors", rank(manager, reply->ports, by_errors));
 	json_object_set_new(reply->head, "traffic", rank(manager, reply->ports, by_traffic));

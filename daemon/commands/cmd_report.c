@@ -7,6 +7,7 @@
 #include "daemon/commands/handlers.h"
 #include "daemon/commands/standby_call.h"
 #include "daemon/control/side_job.h"
+#include "routing/jobs/job_quality.h"
 #include "routing/quality/quality.h"
 #include "routing/quality/topology_json.h"
 #include "util/alloc.h"
@@ -14,6 +15,7 @@
 struct report_job {
 	struct side_job side;
 	struct view *view;
+	struct job *only; /* The job whose routes alone are counted, or NULL. */
 	uint64_t *routes;
 };
 
@@ -25,8 +27,11 @@ static void work(struct sm_job *base)
 	 * Skip the count if the client has gone, so that clients who ask and hang up cannot keep
 	 * the worker busy.
 	 */
-	if (job->view->plan && !job->side.is_released)
-		job->routes = quality_count_routes(job->view->fabric, job->view->plan);
+	if (!job->view->plan || job->side.is_released)
+		return;
+	job->routes =
+		job->only ? job_quality_count_routes(job->view->fabric, job->view->plan, job->only)
+			  : quality_count_routes(job->view->fabric, job->view->plan);
 }
 
 static void destroy(struct side_job *side)
@@ -34,6 +39,7 @@ static void destroy(struct side_job *side)
 	struct report_job *job = CONTAINER_OF(side, struct report_job, side);
 
 	view_put(job->view);
+	job_put(job->only);
 	free(job->routes);
 	free(job);
 }
@@ -67,6 +73,21 @@ static void list_nodes(struct reply *reply, struct view *view,
 	};
 }
 
+/* Gives the job's ID, and the GUIDs of its adapters. */
+static json_t *describe_job(const struct fabric *fabric, const struct job *job)
+{
+	json_t *nodes = json_array();
+
+	for (uint32_t i = 0; i < job->port_count; i++) {
+		uint32_t port = fabric_port_by_guid(fabric, job->guids[i]);
+
+		if (port != NO_INDEX)
+			json_array_append_new(nodes,
+					      reply_guid(fabric_node_of(fabric, port)->guid));
+	}
+	return reply_pack("{s:s, s:o}", "id", job->id, "nodes", nodes);
+}
+
 static bool finish_report(struct call *call)
 {
 	struct report_job *job = call->state;
@@ -84,6 +105,9 @@ static bool finish_report(struct call *call)
 		};
 	job->routes = NULL;
 	list_nodes(&call->reply, job->view, &topology_json);
+	if (job->only)
+		json_object_set_new(call->reply.head, "job",
+				    describe_job(job->view->fabric, job->only));
 	return true;
 }
 
@@ -107,7 +131,12 @@ static void list_read_nodes(struct call *call, const struct fabric_reading *read
 void cmd_report(struct call *call)
 {
 	static const struct standby_command on_standby = { .answer = list_read_nodes };
+	const char *id = call_text(call, "job");
+	const struct job *only =
+		!id || call_refuse_unless_routed(call) ? NULL : call_find_job(call, "job");
 
+	if (id && !only)
+		return;
 	if (call_is_on_standby(call)) {
 		call_await_reading(call, &on_standby);
 		return;
@@ -117,6 +146,7 @@ void cmd_report(struct call *call)
 
 	job->side = (struct side_job){ .job.work = work, .destroy = destroy };
 	job->view = view_get(manager_view(call->host->manager));
+	job->only = job_get((struct job *)only);
 	call->state = job;
 	call->finish = finish_report;
 	call->cancel = cancel_report;

@@ -3,7 +3,9 @@
 
 #include "daemon/commands/cmd_drain.h"
 #include "daemon/commands/handlers.h"
+#include "daemon/commands/problem_jobs.h"
 #include "daemon/commands/problem_json.h"
+#include "daemon/record/record_jobs.h"
 #include "util/alloc.h"
 
 static json_t *count_unlisted(const struct problem_summary *summary)
@@ -22,16 +24,30 @@ static json_t *count_unlisted(const struct problem_summary *summary)
 	return counts;
 }
 
+struct listing {
+	struct problem_summary summary;
+	json_t *jobs; /* From problem_jobs(). */
+};
+
 static json_t *problem_item(const struct reply *reply, uint32_t index)
 {
-	const struct problem_summary *summary = reply->copy;
+	const struct listing *listing = reply->copy;
 
-	return summary->list[index].is_unlisted ? NULL : problem_json(&summary->list[index]);
+	if (listing->summary.list[index].is_unlisted)
+		return NULL;
+
+	json_t *item = problem_json(&listing->summary.list[index]);
+
+	json_object_update(item, json_array_get(listing->jobs, index));
+	return item;
 }
 
-static void release_summary(void *copy)
+static void release_listing(void *copy)
 {
-	problem_summary_release(copy);
+	struct listing *listing = copy;
+
+	problem_summary_release(&listing->summary);
+	json_decref(listing->jobs);
 }
 
 static json_t *state_fields(const struct sweep_status *status)
@@ -170,6 +186,9 @@ void cmd_status(struct call *call)
 	json_object_update_new(head, sweep_fields(manager_status(manager)));
 
 	struct problem_summary summary = problem_summary_of(manager_problems(manager));
+	struct listing listing = { summary,
+				   problem_jobs(&summary, manager_view(manager),
+						manager_record_jobs(manager)->latest.list) };
 
 	json_object_set_new(head, "unlisted_problems", count_unlisted(&summary));
 	call->reply = (struct reply){
@@ -177,7 +196,7 @@ void cmd_status(struct call *call)
 		.list = "problems",
 		.item = problem_item,
 		.end = summary.count,
-		.copy = xmemdup(&summary, 1, sizeof(summary)),
-		.release_copy = release_summary,
+		.copy = xmemdup(&listing, 1, sizeof(listing)),
+		.release_copy = release_listing,
 	};
 }

@@ -8,8 +8,10 @@
 
 #include "daemon/commands/handlers.h"
 #include "daemon/commands/node_findings.h"
+#include "daemon/commands/problem_jobs.h"
 #include "daemon/commands/problem_json.h"
 #include "daemon/commands/separated_hosts.h"
+#include "daemon/record/record_jobs.h"
 #include "fabric/route_usage.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
@@ -193,6 +195,8 @@ static json_t *problem_fields(struct question *question)
 	const struct problem_summary *summary = &question->summary;
 	struct evidence evidence = evidence_of(question);
 	json_t *list = reply_pack("[]");
+	json_t *jobs = problem_jobs(summary, question->view,
+				    manager_record_jobs(question->manager)->latest.list);
 	json_int_t unlisted = 0;
 
 	question->touches = xcalloc(summary->count, sizeof(*question->touches));
@@ -214,9 +218,11 @@ static json_t *problem_fields(struct question *question)
 
 		json_t *item = problem_json(shown);
 
+		json_object_update(item, json_array_get(jobs, i));
 		json_object_set_new(item, "touches", json_string(names[question->touches[i]]));
 		json_array_append_new(list, item);
 	}
+	json_decref(jobs);
 	return reply_pack("{s:o, s:I}", "problems", list, "unlisted_count", unlisted);
 }
 
@@ -272,6 +278,15 @@ static bool finish(struct call *call)
 
 void cmd_why(struct call *call)
 {
+	const struct job *job;
+
+	if (!call_expand_job(call, &job))
+		return;
+	if (!json_array_size(call_list(call, "node"))) {
+		reply_refuse(&call->reply, ERROR_USAGE, "why needs NODE or --job");
+		return;
+	}
+
 	struct question *question = xcalloc(1, sizeof(*question));
 
 	*question =

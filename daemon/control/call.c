@@ -257,6 +257,19 @@ const struct job *call_find_job(struct call *call, const char *name)
 	return NULL;
 }
 
+bool call_expand_job(struct call *call, const struct job **job)
+{
+	*job = call_text(call, "job") ? call_find_job(call, "job") : NULL;
+	if (!*job)
+		return !call_text(call, "job");
+	if (!call_list(call, "node"))
+		json_object_set_new(call->args, "node", json_array());
+	for (uint32_t i = 0; i < (*job)->port_count; i++)
+		json_array_append_new(json_object_get(call->args, "node"),
+				      reply_guid((*job)->guids[i]));
+	return true;
+}
+
 void call_warn_of_standbys(struct call *call)
 {
 	char *names = manager_standbys_lacking(call->host->manager);

@@ -117,5 +117,10 @@ bool call_lookup_set(struct call *call, const char *name, struct place_set *set)
 __attribute__((format(printf, 2, 3))) void call_warn(struct call *call, const char *format, ...);
 /* Borrows the running job that the argument `name` names, or refuses the call and gives NULL. */
 const struct job *call_find_job(struct call *call, const char *name);
+/*
+ * If the option "job" was given, adds that job's ports to the list "node", and sets `*job`, which
+ * is NULL otherwise. Returns false if it has refused the call.
+ */
+bool call_expand_job(struct call *call, const struct job **job);
 /* Adds a warning to the reply, if a standby has not stored the change that the reply confirms. */
 void call_warn_of_standbys(struct call *call);

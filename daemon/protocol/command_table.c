@@ -40,6 +40,7 @@ static const char *const lasting_kinds[] = { ACKNOWLEDGED_KINDS, NULL };
 	     __VA_ARGS__)
 
 #define JOB_ID REQUIRED("id", "ID", "the job, as its scheduler calls it")
+#define JOB_OPTION(line) TEXT(.name = "job", .placeholder = "ID", .help = (line), .is_option = true)
 #define PARTITION_NAME REQUIRED("name", "NAME", "the partition")
 #define NEW_MEMBER "a GUID, all or gpu[1-8]; limited unless =full follows"
 #define LINK_END                                                                    \
@@ -76,7 +77,8 @@ const struct command_spec command_table[] = {
 	  .permission = PERMISSION_READ, .shows_more_with = PERMISSION_PARTITIONS,
 	  .errors = OF_SET | ERROR_TIMEOUT,
 	  .arguments = { SHOWN("node", "NODE[:PORT]",
-			       "a host with all its adapters, or gpu[001-064]", true) } },
+			       "a host with all its adapters, or gpu[001-064]", false),
+			 JOB_OPTION("the hosts of this job") } },
 	{ "path", "each hop between two nodes, or why there is no path",
 	  .permission = PERMISSION_READ, .shows_more_with = PERMISSION_PARTITIONS,
 	  .errors = OF_SET | ERROR_AMBIGUOUS | ERROR_DENIED | OF_READING,
@@ -111,7 +113,8 @@ const struct command_spec command_table[] = {
 	{ "top", "the links with most errors, traffic and waiting", .permission = PERMISSION_READ,
 	  .errors = OF_SET,
 	  .arguments = { SHOWN("node", "NODE[:PORT]", "only the links of these nodes or ports",
-			       false) } },
+			       false),
+			 JOB_OPTION("only the links that this job uses") } },
 	{ "events", "what has happened: links, switches, problems, repairs and changes",
 	  .permission = PERMISSION_READ, .shows_more_with = PERMISSION_PARTITIONS,
 	  .errors = OF_SET | ERROR_NOT_READY,
@@ -245,7 +248,8 @@ const struct command_spec command_table[] = {
 	{ "opensm", "the files that OpenSM and ibdmchk read, which hold the M_Key",
 	  .permission = PERMISSION_ADMIN, .only_reads = true, .errors = OF_READING },
 	{ "report", "every node and cable, with routes and counters", .permission = PERMISSION_READ,
-	  .errors = OF_READING },
+	  .errors = ERROR_NOT_FOUND | OF_READING,
+	  .arguments = { JOB_OPTION("count only the routes of this job") } },
 	{ "trace", "the latest MADs, with keys blanked", .permission = PERMISSION_ADMIN,
 	  .only_reads = true, .errors = ERROR_NOT_READY,
 	  .arguments = { { "from", ARGUMENT_NUMBER, "NUMBER", "the \"next\" of the previous answer",

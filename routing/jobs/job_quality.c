@@ -189,3 +189,51 @@ struct job_quality *job_quality_measure(const struct fabric *fabric, const struc
 	free(m.results);
 	return qualities;
 }
+
+static void count_route(const struct fabric *fabric, const struct plan *plan, uint32_t sw,
+			uint32_t lid, uint32_t senders, uint64_t *routes)
+{
+	for (unsigned hops = 0; hops < MAX_HOPS; hops++) {
+		const struct node *node = fabric_switch_node(fabric, sw);
+		uint8_t number = plan_port(plan, sw, lid);
+
+		if (number > node->port_count ||
+		    !fabric_is_trunk(fabric, node->first_port + number))
+			return;
+		routes[node->first_port + number] += senders;
+		sw = fabric_switch_of(fabric, fabric->ports[node->first_port + number].peer);
+	}
+}
+
+uint64_t *job_quality_count_routes(const struct fabric *fabric, const struct plan *plan,
+				   const struct job *job)
+{
+	uint64_t *routes = xcalloc(fabric->port_count, sizeof(*routes));
+	struct job_port *ports = traffic_locate(job, fabric, plan->lid_count);
+	uint32_t *senders = xcalloc(fabric->switch_count, sizeof(*senders));
+	uint32_t *lids = xcalloc(job->host_count, sizeof(*lids));
+
+	for (uint32_t rail = 0, seen = 0; seen < job->port_count; rail++) {
+		uint32_t count = 0;
+
+		memset(senders, 0, fabric->switch_count * sizeof(*senders));
+		for (uint32_t rank = 0; rank < job->host_count; rank++) {
+			if (rail >= job_rails(job, rank))
+				continue;
+
+			const struct job_port *port = &ports[job->first[rank] + rail];
+
+			seen++;
+			senders[port->sw] += port->mbps > 0;
+			if (port->mbps)
+				lids[count++] = port->lid;
+		}
+		for (uint32_t sw = 0; sw < fabric->switch_count; sw++)
+			for (uint32_t i = 0; senders[sw] && i < count; i++)
+				count_route(fabric, plan, sw, lids[i], senders[sw], routes);
+	}
+	free(lids);
+	free(senders);
+	free(ports);
+	return routes;
+}

@@ -20,3 +20,10 @@ struct job_quality {
 /* Returns one element for each running job, and then their means, weighted by flows. */
 struct job_quality *job_quality_measure(const struct fabric *fabric, const struct plan *plan,
 					const struct job_list *jobs);
+
+/*
+ * Returns, by port, the pairs of the job's hosts that leave by it for another switch, with a pair
+ * for each rail. The caller frees the array.
+ */
+uint64_t *job_quality_count_routes(const struct fabric *fabric, const struct plan *plan,
+				   const struct job *job);

@@ -70,7 +70,10 @@ function showDetails(node) {
 }
 
 // A host is hard to see in a large fabric, so its leaf switch is highlighted with it.
-function mark(nodes) {
+// While nothing else is highlighted, the job that the report is about is.
+function mark(chosen) {
+  const nodes = chosen.length ? chosen
+    : (data.job?.nodes ?? []).map(guid => model.byGuid.get(guid)).filter(Boolean);
   const leaves = nodes.filter(node => !isSwitch(node))
     .flatMap(node => node.cables.map(link => farEnd(link, node)));
   picture.marked = new Set([...nodes, ...leaves]);
@@ -108,7 +111,8 @@ function placeText(place) {
 // Makes the list item of a problem, a drain or a disabled port.
 function remarkItem(remark) {
   const { kind, severity, since, owner, places } = remark;
-  const facts = [severity, owner && `by ${owner}`, since && `since ${utc(since)}`].filter(Boolean);
+  const facts = [severity, owner && `by ${owner}`, since && `since ${utc(since)}`,
+    remark.jobs && `touches ${count(remark.job_count, "job")}: ${remark.jobs.join(", ")}`].filter(Boolean);
   // The places are links to the nodes, so the message can do without their GUIDs.
   const message = places.length ? remark.message?.replace(/ \(0x[0-9a-f]{16}\)/g, "") : remark.message;
   const total = remark.place_count ?? places.length, rest = element("ul");
@@ -190,8 +194,8 @@ function setMode() {
 
 function showHeading() {
   const present = type => model.nodes.filter(node => node.present && node.type === type).length;
-  document.title = $("title").textContent =
-    `weft: ${data.source ?? (isStandby ? "the fabric, as a standby reads it" : "the live fabric")}`;
+  const whole = isStandby ? "the fabric, as a standby reads it" : "the live fabric";
+  document.title = $("title").textContent = `weft: ${data.source ?? (data.job ? `job ${data.job.id}` : whole)}`;
   $("summary").textContent = [
     data.status?.state,
     count(present("switch"), "switch", "switches"),
