@@ -18,6 +18,7 @@
 struct job_state {
 	struct placed_job {
 		uint64_t digest;
+		struct job_port *ports;
 		uint64_t places; /* A digest of where its ports are. */
 		bool needs_recount; /* Its paths may have changed since its footprint was made. */
 		struct footprint footprint;
@@ -55,8 +56,10 @@ static void free_state(void *job_state)
 {
 	struct job_state *state = job_state;
 
-	for (uint32_t i = 0; i < state->job_count; i++)
+	for (uint32_t i = 0; i < state->job_count; i++) {
+		free(state->jobs[i].ports);
 		free(state->jobs[i].footprint.links);
+	}
 	guid_map_clear(&state->by_digest);
 	free(state->jobs);
 	free(state->holders);
@@ -66,21 +69,31 @@ static void free_state(void *job_state)
 
 /* Finding what has changed */
 
+/* Any change of the fabric makes a new general solution, even if its routes are the same. */
+static bool has_same_fabric(const struct overlay *o)
+{
+	return o->previous && o->previous->base == o->request->general;
+}
+
 static void locate_jobs(struct overlay *o)
 {
 	const struct job_list *jobs = o->request->jobs;
 
 	for (uint32_t i = 0; i < jobs->count; i++) {
 		const struct job *job = jobs->jobs[i];
-		struct job_port *ports =
-			traffic_locate(job, o->request->fabric, o->plan->lid_count);
 		struct placed_job *placed = &o->state->jobs[i];
 		uint32_t past = o->past ? guid_map_get(&o->past->by_digest, job->digest) : NO_INDEX;
+
+		o->pasts[i] = o->past && past != NO_INDEX ? &o->past->jobs[past] : NULL;
+
+		struct job_port *ports = placed->ports =
+			o->pasts[i] && has_same_fabric(o)
+				? xmemdup(o->pasts[i]->ports, job->port_count, sizeof(*ports))
+				: traffic_locate(job, o->request->fabric, o->plan->lid_count);
 
 		o->placements[i] =
 			(struct placement){ job, ports,
 					    .is_due = xcalloc(job->port_count, sizeof(bool)) };
-		o->pasts[i] = o->past && past != NO_INDEX ? &o->past->jobs[past] : NULL;
 		placed->digest = job->digest;
 		guid_map_set(&o->state->by_digest, job->digest, i);
 		for (const struct job_port *port = ports; port < ports + job->port_count; port++) {
@@ -414,15 +427,13 @@ struct plan *job_routes_place(const struct job_request *request)
 		note_changed_holders(&o);
 		reset_stale_lids(&o);
 	}
-	o.placer = placer_create(&o.links, o.plan,
-				 o.previous && previous->base == request->general ? previous : NULL,
+	o.placer = placer_create(&o.links, o.plan, has_same_fabric(&o) ? previous : NULL,
 				 o.past ? o.past->holders : NULL, o.state->holders, erroring,
 				 request->cancelled);
 	place_jobs(&o);
 	share_rows(o.plan, previous);
 	for (uint32_t i = 0; i < count; i++) {
 		o.state->jobs[i].footprint = o.placements[i].footprint;
-		free(o.placements[i].ports);
 		free(o.placements[i].is_due);
 	}
 	placer_destroy(o.placer);

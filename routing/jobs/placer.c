@@ -37,7 +37,12 @@ enum { MAX_TRIES = 8 };
  * flow. */
 enum { LINK_WORK = 16, SWITCH_WORK = 8 };
 /* What may be spent on a job. A unit takes about 4 ns. */
-enum { WORK_PER_RAIL = 3500000, WORK_PER_PORT = 25000, MAX_ROUNDS = 6 };
+enum {
+	WORK_PER_JOB = 2000000,
+	WORK_PER_FURTHER_RAIL = 7000000,
+	WORK_PER_PORT = 22000,
+	MAX_ROUNDS = 6
+};
 
 /* The flows of the job in hand on one link. */
 struct own_load {
@@ -665,7 +670,8 @@ static void try_from_nothing(struct placer *placer, const struct placement *plac
 void placer_place(struct placer *placer, struct placement *placement, enum placer_task task)
 {
 	const struct job *job = placement->job;
-	int64_t work = (int64_t)WORK_PER_RAIL * (job->port_count / job->host_count) +
+	int64_t work = WORK_PER_JOB +
+		       (int64_t)WORK_PER_FURTHER_RAIL * (job->port_count / job->host_count - 1) +
 		       (int64_t)WORK_PER_PORT * job->port_count;
 
 	footprint_count(&placement->footprint, placer->load, -1);
