@@ -36,6 +36,8 @@ static struct users find_users(const struct view *view, const struct job_list *j
 	struct users users = { view->fabric,
 			       .first = xcalloc(view->fabric->port_count, sizeof(uint32_t)) };
 
+	GROW(users.entries, users.capacity, 2 * jobs->port_count);
+
 	for (uint32_t i = 0; i < jobs->count; i++) {
 		const struct job *job = jobs->jobs[i];
 		const struct footprint *footprint = job_routes_footprint(view->plan, job);
