@@ -513,8 +513,10 @@ static void a_busy_scheduler_delays_no_repair(void **state)
 		struct rng rng = { seed };
 		struct fabric *fabric = random_faults_fabric(&rng);
 		struct sim_options options = options_for(seed);
-		unsigned kinds = RANDOM_FAULTS_CABLES |
-				 (rng_next(&rng) & rng_next(&rng) & RANDOM_FAULTS_ALL);
+		unsigned kinds = rng_next(&rng) & RANDOM_FAULTS_ALL;
+
+		kinds = (kinds & rng_next(&rng)) | RANDOM_FAULTS_CABLES;
+
 		struct testbed *testbed = *state =
 			testbed_create(fabric, &options, random_faults_config(&rng, 0, fabric));
 		struct scheduler scheduler = { { .fire = schedule }, testbed, rng };

@@ -30,7 +30,7 @@ static void replan(struct cluster *cluster,
 
 	if (!next)
 		fail_msg("%s", err.text);
-	assert_int_equal(next->has_jobs, cluster->jobs->count > 0);
+	assert_int_equal(next && next->has_jobs, cluster->jobs->count > 0);
 	plan_put(cluster->plan);
 	cluster->plan = next;
 }
