@@ -3,7 +3,7 @@ TESTS += tests/bench/test_bench.py
 EXTRA_DIST += tests/bench/bench.py tests/bench/client.c tests/bench/managers.py \
 	tests/bench/echo.c tests/bench/figures.py tests/bench/plot.py tests/bench/results.py \
 	tests/bench/simulators.py tests/bench/steps.py tests/bench/tap.c \
-	tests/bench/test_bench.py tests/bench/topology.py
+	tests/bench/jobs.py tests/bench/test_bench.py tests/bench/topology.py
 
 check_PROGRAMS += tests/bench/sa_rate
 tests_bench_sa_rate_LDADD = $(WEFT_LIBS)
