@@ -413,13 +413,22 @@ static struct outcome adopt_beneath_jobs(const struct route_request *request, st
 
 	if (!fresh.plan)
 		return run_any(request, err);
-	if (!request->held->turn_vl && !count_other_changes(request, fresh.plan, lids))
+
+	bool agrees = !count_other_changes(request, fresh.plan, lids);
+	struct outcome outcome = { 0 };
+
+	/* SL2VL tables are shown only if they differ from the plan's, as they can after a repair.
+	 */
+	if (agrees && !request->held->turn_vl)
 		return fresh;
-
-	struct outcome outcome = adopt_mixture(request, fresh.plan, lids, err);
-
+	if (agrees || fresh.plan->engine == fattree_engine.name)
+		outcome = adopt_mixture(request, fresh.plan, lids, err);
 	engine_run_discard(fresh);
-	return outcome;
+	if (outcome.plan && (agrees || outcome.plan->engine == fattree_engine.name))
+		return outcome;
+	/* Two solutions of `general` admit different turns, so changing over would lose packets. */
+	engine_run_discard(outcome);
+	return run_any(request, err);
 }
 
 static struct outcome run_with_jobs(const struct route_request *request, struct error *err)

@@ -379,6 +379,25 @@ static void lose_master(struct run *run)
 	free(before);
 }
 
+/* The tables are then no longer the first ones, but the new master must lose no route. */
+static void lose_master_beside_a_fault(struct run *run)
+{
+	struct sm_instance *master = master_of(run);
+
+	pull_or_mend(run);
+	begin_change_and_pause(run);
+	log_info("FAULT: the master is killed");
+	sm_harness_crash(master->harness);
+	if (run->multi_sm->count > 1)
+		settle(run);
+	instance_start(master);
+	settle(run);
+	for (int i = 0; i < MAX_IDS; i++)
+		change_one_job(run);
+	mend(run);
+	change_one_job(run);
+}
+
 /* The runs */
 
 static void set_state_dir(struct config *config, const char *path)
@@ -417,8 +436,12 @@ static void start_managers(struct run *run)
 		multi_sm_add(run->multi_sm, port, random_faults_config(&config_rng, 0, truth));
 	else
 		set_state_dir(run->testbed->harness->config, "state");
-	for (size_t i = 0; i < run->multi_sm->count; i++)
+	for (size_t i = 0; i < run->multi_sm->count; i++) {
+		/* Which cables are isolated depends on the drains before, and so would the tables.
+		 */
+		run->multi_sm->sms[i].harness->config->isolate_bad_links = false;
 		instance_start(&run->multi_sm->sms[i]);
+	}
 	run->observer.applied = check_write;
 	sim_observe(run->testbed->sim, &run->observer);
 	settle(run);
@@ -448,15 +471,18 @@ static void run_seed(uint64_t seed)
 	json_decref(ask(&run, "job sync"));
 	testbed_run(run.testbed, SIM_S(3));
 	settle(&run);
+	for (size_t i = 0; i < run.multi_sm->count; i++)
+		assert_int_equal(jobs_of(run.multi_sm->sms[i].harness)->ended_count, 0);
 
 	unsigned changes = count_changes(run.testbed, run.first, NULL);
 
+	for (int i = 0; i < MAX_IDS; i++)
+		change_one_job(&run);
+	lose_master_beside_a_fault(&run);
 	if (run.lost_pairs || run.loops || changes)
 		fail_msg("seed %" PRIu64 ": %u writes lost a route, %u made a loop, and %u entries "
 			 "are not the first ones",
 			 seed, run.lost_pairs, run.loops, changes);
-	for (size_t i = 0; i < run.multi_sm->count; i++)
-		assert_int_equal(jobs_of(run.multi_sm->sms[i].harness)->ended_count, 0);
 	free(run.first);
 	multi_sm_destroy(run.multi_sm);
 	testbed_destroy(run.testbed);
