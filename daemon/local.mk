@@ -83,6 +83,7 @@ libweft_a_SOURCES += \
 libweft_a_SOURCES += \
 	daemon/isolation/isolation.c daemon/isolation/isolation.h \
 	daemon/isolation/isolation_limits.c daemon/isolation/isolation_limits.h \
+	daemon/isolation/suspects.c daemon/isolation/suspects.h \
 	daemon/isolation/uplinks.c daemon/isolation/uplinks.h
 
 libweft_a_SOURCES += \

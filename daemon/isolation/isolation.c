@@ -9,6 +9,7 @@
 #include "daemon/cabling/faults.h"
 #include "daemon/impact.h"
 #include "daemon/isolation/isolation_limits.h"
+#include "daemon/isolation/suspects.h"
 #include "fabric/cabling/known_cabling.h"
 #include "util/alloc.h"
 #include "util/log.h"
@@ -16,15 +17,10 @@
 #define PASS_US SECONDS(1)
 /* The pause after a trial has found no lossless order of writes. */
 #define RETRY_US SECONDS(30)
-/* Flaps count against a cable in service for this long after the last. */
-#define FLAPS_COUNT_US ((int64_t)SECONDS(600))
 /* A link that retrains is back within seconds, while a person needs a minute to change a cable. */
 #define UNPLUGGED_US SECONDS(60)
 
 enum {
-	FLAPS_TO_ISOLATE = 4,
-	/* Readings in a row with losses. The first raises no problem, so it gives no verdict. */
-	LOSSY_VERDICTS = 3,
 	/* Each of these takes milliseconds on a large fabric, and a repair may be about to begin.
 	 */
 	SEARCHES_PER_PASS = 4,
@@ -37,22 +33,6 @@ enum {
  */
 static const unsigned probation_minutes[DRAIN_CAUSES] = {
 	[DRAIN_ERRORS] = 10, [DRAIN_FLAPS] = 60, [DRAIN_SLOW] = 10
-};
-
-/* A cable between switches against which there is, or has been, evidence. */
-struct suspect {
-	uint32_t port, far; /* Its two ports, the lower first. */
-	/* By cause: the evidence as a clause, such as "it has gone down 4 times"; or NULL. */
-	char *evidence[DRAIN_CAUSES];
-	unsigned lossy_verdicts;
-	uint64_t faulted_us; /* When it last had errors or flapped. */
-	int64_t first_flap_us, last_flap_us; /* Times of day. */
-	uint64_t undrained_us; /* Errors from a reading that began before this do not count. */
-	bool may_be_slow; /* It was undrained while slow, and has been slow ever since. */
-
-	/* What holds it back, as of `judged`, which is a value of isolation.changes. */
-	char *hindrance;
-	uint64_t judged, retry_us;
 };
 
 struct isolated {
@@ -72,9 +52,7 @@ struct isolation {
 	struct observer observer;
 	struct uplinks uplinks;
 
-	struct suspect *suspects;
-	size_t suspect_count, suspect_capacity;
-	struct guid_map suspect_by_port;
+	struct suspects suspects;
 	struct isolated *isolated;
 	size_t isolated_count;
 
@@ -114,196 +92,27 @@ static struct label drain_label(const struct drain *drain)
 	return name_label(drain->name.text, drain->number, drain->guid);
 }
 
-static void replace_text(char **text, char *next)
-{
-	free(*text);
-	*text = next;
-}
-
-/* Evidence */
-
-static bool is_between_switches(const struct fabric *fabric, uint32_t port)
-{
-	return fabric_is_switch_port(fabric, port) &&
-	       fabric_is_switch_port(fabric, fabric->ports[port].last_peer);
-}
-
-static struct suspect *find_suspect(const struct isolation *isolation, const struct fabric *fabric,
-				    uint32_t port)
-{
-	uint32_t index =
-		guid_map_get(&isolation->suspect_by_port, MIN(port, fabric->ports[port].last_peer));
-
-	return index == NO_INDEX ? NULL : &isolation->suspects[index];
-}
-
-static struct suspect *suspect_at(struct isolation *isolation, const struct fabric *fabric,
-				  uint32_t port)
-{
-	uint32_t far = fabric->ports[port].last_peer, lower = MIN(port, far);
-
-	if (!find_suspect(isolation, fabric, port)) {
-		GROW(isolation->suspects, isolation->suspect_capacity,
-		     isolation->suspect_count + 1);
-		isolation->suspects[isolation->suspect_count] =
-			(struct suspect){ lower, .far = MAX(port, far) };
-		guid_map_set(&isolation->suspect_by_port, lower, isolation->suspect_count++);
-	}
-	return find_suspect(isolation, fabric, port);
-}
-
-static void acquit(struct suspect *suspect)
-{
-	for (enum drain_cause cause = 0; cause < DRAIN_CAUSES; cause++)
-		free(suspect->evidence[cause]);
-	free(suspect->hindrance);
-	*suspect = (struct suspect){ suspect->port, .far = suspect->far };
-}
-
-/* Returns the gravest cause with evidence, or DRAIN_ASKED if there is none. */
-static enum drain_cause cause_against(const struct suspect *suspect)
-{
-	for (enum drain_cause cause = DRAIN_ERRORS; cause < DRAIN_CAUSES; cause++)
-		if (suspect->evidence[cause])
-			return cause;
-	return DRAIN_ASKED;
-}
-
 void isolation_hear_errors(void *listener, const struct link_verdict *verdict)
 {
 	struct isolation *isolation = listener;
 
-	if (!is_between_switches(verdict->fabric, verdict->port))
+	if (!cable_joins_switches(verdict->fabric, verdict->port))
 		return;
-
-	struct suspect *suspect = suspect_at(isolation, verdict->fabric, verdict->port);
-
+	suspects_hear_errors(&isolation->suspects, verdict, isolation->io->now_us(isolation->io));
 	isolation->has_work = true;
 	/* What a former master has found is a problem again at once. */
 	if (verdict->finding == LINK_MANY_LOSSES && !verdict->began_us)
 		isolation->next_pass_us = 0;
-	if (verdict->finding == LINK_SOUND_AGAIN) {
-		replace_text(&suspect->evidence[DRAIN_ERRORS], NULL);
-		suspect->lossy_verdicts = 0;
-		return;
-	}
-	if (verdict->finding != LINK_CALM)
-		suspect->faulted_us = isolation->io->now_us(isolation->io);
-	if (verdict->finding < LINK_FEW_LOSSES || verdict->began_us < suspect->undrained_us)
-		suspect->lossy_verdicts = 0;
-	else if (++suspect->lossy_verdicts >= LOSSY_VERDICTS ||
-		 verdict->finding == LINK_MANY_LOSSES)
-		replace_text(&suspect->evidence[DRAIN_ERRORS],
-			     xasprintf("it loses packets%s", verdict->counts));
-}
-
-static void gather_flaps(struct pass *pass)
-{
-	struct isolation *isolation = pass->isolation;
-	const struct faults *faults = cabling_watch_faults(isolation->cabling);
-	int64_t time_of_day_us = isolation->io->time_of_day_us(isolation->io);
-
-	for (const struct fault *at = faults->list; at && at < faults->list + faults->count; at++) {
-		uint32_t port = at->key.kind == FAULT_FLAPPING
-					? cabling_port(pass->fabric, at->key.guid, at->key.number)
-					: NO_INDEX;
-
-		if (!is_between_switches(pass->fabric, port))
-			continue;
-
-		struct suspect *suspect = suspect_at(isolation, pass->fabric, port);
-
-		if (suspect->last_flap_us != at->last_flap_us)
-			suspect->faulted_us = pass->now_us;
-		suspect->first_flap_us = at->since_us;
-		suspect->last_flap_us = at->last_flap_us;
-		if (at->flaps >= FLAPS_TO_ISOLATE &&
-		    time_of_day_us < at->last_flap_us + FLAPS_COUNT_US &&
-		    !faults_acknowledgement(faults, at->key))
-			suspect->evidence[DRAIN_FLAPS] =
-				xasprintf("it has gone down %" PRIu64 " times", at->flaps);
-	}
-}
-
-/* Returns the fastest other link in service between the same two switches, or NO_INDEX. */
-static uint32_t fastest_twin(const struct fabric *fabric, uint32_t port)
-{
-	const struct node *node = fabric_node_of(fabric, port);
-	uint32_t far_switch = fabric_switch_of(fabric, fabric->ports[port].peer), best = NO_INDEX;
-
-	for (uint32_t at = node->first_port; at <= node->first_port + node->port_count; at++) {
-		const struct port *twin = &fabric->ports[at];
-
-		if (at == port || far_switch == NO_INDEX ||
-		    fabric_switch_of(fabric, twin->peer) != far_switch ||
-		    twin->state != PORT_ACTIVE || twin->sidelined)
-			continue;
-		if (best == NO_INDEX || port_rate_mbps(twin) > port_rate_mbps(&fabric->ports[best]))
-			best = at;
-	}
-	return best;
-}
-
-/* At half its twin's rate, a link is no worse for a flow than having to share the twin. */
-static bool is_slow(const struct fabric *fabric, uint32_t port)
-{
-	uint32_t twin = fastest_twin(fabric, port);
-
-	return twin != NO_INDEX &&
-	       port_rate_mbps(&fabric->ports[twin]) > 2 * port_rate_mbps(&fabric->ports[port]);
-}
-
-static void gather_slow_links(struct pass *pass)
-{
-	const struct problems *problems = pass->isolation->problems;
-	const struct problem_kind *kind = problems_kind(problems, drain_cause_name(DRAIN_SLOW));
-	const struct fabric *fabric = pass->fabric;
-
-	for (size_t i = 0; kind && kind->count && i < problems->count; i++) {
-		const struct problem *problem = &problems->list[i];
-
-		if (problem->kind != kind->name || problem->places.count != 1)
-			continue;
-
-		struct problem_end end = problem->places.list->at;
-		uint32_t port = cabling_port(fabric, end.guid, end.port);
-
-		if (!is_between_switches(fabric, port) || !is_slow(fabric, port))
-			continue;
-
-		struct suspect *suspect = suspect_at(pass->isolation, fabric, port);
-		uint32_t twin = fastest_twin(fabric, port);
-
-		if (!suspect->may_be_slow)
-			replace_text(&suspect->evidence[DRAIN_SLOW],
-				     xasprintf("it runs at %ux%s, beside a cable at %ux%s",
-					       fabric->ports[port].width,
-					       link_speed_name(fabric->ports[port].speed),
-					       fabric->ports[twin].width,
-					       link_speed_name(fabric->ports[twin].speed)));
-	}
 }
 
 static void gather_evidence(struct pass *pass)
 {
 	struct isolation *isolation = pass->isolation;
 
-	for (size_t i = 0; i < isolation->suspect_count; i++) {
-		struct suspect *suspect = &isolation->suspects[i];
-		uint32_t far = pass->fabric->ports[suspect->port].last_peer;
-
-		/* Evidence against one cable says nothing about the next in that port. */
-		if (far != suspect->far)
-			acquit(suspect);
-		suspect->far = far;
-		replace_text(&suspect->evidence[DRAIN_FLAPS], NULL);
-		replace_text(&suspect->evidence[DRAIN_SLOW], NULL);
-		suspect->may_be_slow &= is_slow(pass->fabric, suspect->port);
-		cabling_watch_note_losses(isolation->cabling, pass->fabric, suspect->port,
-					  suspect->evidence[DRAIN_ERRORS] != NULL);
-	}
-	gather_flaps(pass);
-	gather_slow_links(pass);
+	suspects_gather(&isolation->suspects,
+			&(struct evidence_sources){ pass->fabric, isolation->cabling,
+						    isolation->problems, pass->now_us,
+						    isolation->io->time_of_day_us(isolation->io) });
 }
 
 /* Following the record */
@@ -313,12 +122,13 @@ static void forgive(struct pass *pass, const struct drain *drain)
 {
 	uint32_t port = drain_port(drain, pass->fabric);
 
-	if (!is_between_switches(pass->fabric, port))
+	if (!cable_joins_switches(pass->fabric, port))
 		return;
 
-	struct suspect *suspect = suspect_at(pass->isolation, pass->fabric, port);
+	struct suspect *suspect =
+		suspects_find_or_add(&pass->isolation->suspects, pass->fabric, port);
 
-	acquit(suspect);
+	suspect_acquit(suspect);
 	suspect->undrained_us = pass->now_us;
 	suspect->may_be_slow = true;
 	cabling_watch_forget_flaps(pass->isolation->cabling, pass->fabric, port);
@@ -464,14 +274,14 @@ static void begin_trial(struct isolation *isolation, struct drain drain, bool is
 
 static bool are_both_present(const struct fabric *fabric, uint32_t port)
 {
-	return is_between_switches(fabric, port) && fabric_node_of(fabric, port)->present &&
+	return cable_joins_switches(fabric, port) && fabric_node_of(fabric, port)->present &&
 	       fabric_node_of(fabric, fabric->ports[port].last_peer)->present;
 }
 
 static bool is_accused(const struct pass *pass, const struct suspect *suspect)
 {
-	return pass->config->isolate_bad_links && cause_against(suspect) != DRAIN_ASKED &&
-	       is_between_switches(pass->fabric, suspect->port) &&
+	return pass->config->isolate_bad_links && suspect_cause(suspect) != DRAIN_ASKED &&
+	       cable_joins_switches(pass->fabric, suspect->port) &&
 	       !uplinks_is_drained(&pass->isolation->uplinks, suspect->port);
 }
 
@@ -491,9 +301,10 @@ static bool judge(struct pass *pass, struct suspect *suspect)
 	if (!are_both_present(pass->fabric, suspect->port) || pass->now_us < suspect->retry_us)
 		return false;
 	if (pass->config->external_engine) {
-		replace_text(&suspect->hindrance,
-			     xstrdup("a table file or plug-in makes the routes, and drains do not "
-				     "move those"));
+		suspect_set_hindrance(
+			suspect,
+			xstrdup("a table file or plug-in makes the routes, and drains do not "
+				"move those"));
 		suspect->judged = 0;
 		return false;
 	}
@@ -507,7 +318,7 @@ static bool judge(struct pass *pass, struct suspect *suspect)
 
 	pass->searches_left -= limit != LIMIT_SWITCH;
 	suspect->judged = isolation->changes;
-	replace_text(&suspect->hindrance, limit ? xstrdup(why.text) : NULL);
+	suspect_set_hindrance(suspect, limit ? xstrdup(why.text) : NULL);
 	return !limit;
 }
 
@@ -536,7 +347,7 @@ static void hold_beyond_fabric_limit(struct pass *pass, const struct suspect *su
 /* A slow link loses nothing, so one that stays in service keeps its own warning. */
 static void tend_suspect(struct pass *pass, struct suspect *suspect)
 {
-	enum drain_cause cause = cause_against(suspect);
+	enum drain_cause cause = suspect_cause(suspect);
 
 	if (is_fabric_full(pass)) {
 		if (cause != DRAIN_SLOW)
@@ -589,19 +400,19 @@ static void isolate_if_lossless(struct pass *pass)
 {
 	struct isolation *isolation = pass->isolation;
 	uint32_t port = drain_port(&isolation->tried, pass->fabric);
-	struct suspect *suspect = find_suspect(isolation, pass->fabric, port);
+	struct suspect *suspect = suspects_find(&isolation->suspects, pass->fabric, port);
 
 	if (!suspect || !is_accused(pass, suspect) || is_fabric_full(pass) || !judge(pass, suspect))
 		return;
 	if (isolation->trial.verdict != TRIAL_LOSSLESS) {
-		replace_text(&suspect->hindrance,
-			     xstrdup("no way was found to move its routes without loss"));
+		suspect_set_hindrance(suspect,
+				      xstrdup("no way was found to move its routes without loss"));
 		suspect->retry_us = pass->now_us + RETRY_US;
 		suspect->judged = 0;
 		return;
 	}
 
-	struct drain_note note = { cause_against(suspect),
+	struct drain_note note = { suspect_cause(suspect),
 				   isolation->io->time_of_day_us(isolation->io), .owner = "weftd" };
 
 	snprintf(note.reason, sizeof(note.reason), "%s", suspect->evidence[note.cause]);
@@ -638,8 +449,8 @@ static bool seems_replaced(const struct pass *pass, struct isolated *cable, uint
 	if (peer_of(fabric, near) == NO_INDEX)
 		return is_unplugged && pass->now_us >= cable->down_us + UNPLUGGED_US;
 	return peer_of(fabric, near) != far ||
-	       (cable->note.cause == DRAIN_SLOW && fastest_twin(fabric, near) != NO_INDEX &&
-		!is_slow(fabric, near));
+	       (cable->note.cause == DRAIN_SLOW && cable_fastest_twin(fabric, near) != NO_INDEX &&
+		!cable_is_slow(fabric, near));
 }
 
 /* Each error or flap begins the probation anew. */
@@ -647,9 +458,9 @@ static bool has_passed_probation(const struct pass *pass, struct isolated *cable
 {
 	const struct fabric *fabric = pass->fabric;
 	bool is_sound = peer_of(fabric, near) != NO_INDEX &&
-			fabric->ports[near].state == PORT_ACTIVE && !is_slow(fabric, near);
+			fabric->ports[near].state == PORT_ACTIVE && !cable_is_slow(fabric, near);
 	const struct suspect *suspect =
-		is_sound ? find_suspect(pass->isolation, fabric, near) : NULL;
+		is_sound ? suspects_find(&pass->isolation->suspects, fabric, near) : NULL;
 
 	cable->up_us = is_sound && cable->note.was_unplugged ? cable->up_us ?: pass->now_us : 0;
 	return cable->up_us &&
@@ -743,8 +554,8 @@ static bool has_verdict(const struct isolation *isolation)
 
 static bool has_evidence(const struct isolation *isolation)
 {
-	for (size_t i = 0; i < isolation->suspect_count; i++)
-		if (cause_against(&isolation->suspects[i]) != DRAIN_ASKED)
+	for (size_t i = 0; i < isolation->suspects.count; i++)
+		if (suspect_cause(&isolation->suspects.list[i]) != DRAIN_ASKED)
 			return true;
 	return false;
 }
@@ -775,10 +586,10 @@ static void tend_suspects(struct pass *pass)
 
 	/* Cables that lose packets get the first chance. */
 	for (enum drain_cause cause = DRAIN_ERRORS; cause < DRAIN_CAUSES; cause++)
-		for (size_t i = 0; i < isolation->suspect_count; i++)
-			if (cause_against(&isolation->suspects[i]) == cause &&
-			    is_accused(pass, &isolation->suspects[i]))
-				tend_suspect(pass, &isolation->suspects[i]);
+		for (size_t i = 0; i < isolation->suspects.count; i++)
+			if (suspect_cause(&isolation->suspects.list[i]) == cause &&
+			    is_accused(pass, &isolation->suspects.list[i]))
+				tend_suspect(pass, &isolation->suspects.list[i]);
 	raise_beyond_fabric_limit(pass);
 }
 
@@ -822,8 +633,8 @@ static void stand_down(struct isolation *isolation)
 {
 	sweep_withdraw_trial(sweep_of(isolation), &isolation->trial);
 	isolation->trial.drains.count = 0;
-	for (size_t i = 0; i < isolation->suspect_count; i++)
-		acquit(&isolation->suspects[i]);
+	for (size_t i = 0; i < isolation->suspects.count; i++)
+		suspect_acquit(&isolation->suspects.list[i]);
 	isolation->isolated_count = isolation->avoided.count = 0;
 	isolation->record_serial = 0;
 	view_put(isolation->view);
@@ -890,12 +701,9 @@ void isolation_set_observer(struct isolation *isolation, struct observer observe
 void isolation_destroy(struct isolation *isolation)
 {
 	sweep_withdraw_trial(sweep_of(isolation), &isolation->trial);
-	for (size_t i = 0; i < isolation->suspect_count; i++)
-		acquit(&isolation->suspects[i]);
-	guid_map_clear(&isolation->suspect_by_port);
+	suspects_release(&isolation->suspects);
 	uplinks_release(&isolation->uplinks);
 	view_put(isolation->view);
-	free(isolation->suspects);
 	free(isolation->isolated);
 	free(isolation->avoided.list);
 	free(isolation);
