@@ -70,6 +70,11 @@ static bool is_on_reached_switch(const struct audit *audit, uint32_t port)
 	       audit->is_reached[fabric_end_port_of(audit->truth, port)];
 }
 
+static bool is_stalled(const struct testbed *testbed, uint32_t port)
+{
+	return testbed->stalled && testbed->stalled->frozen && testbed->stalled->port == port;
+}
+
 static bool is_true(struct audit *audit, const struct problem *problem,
 		    const struct problem_place *place)
 {
@@ -90,7 +95,7 @@ static bool is_true(struct audit *audit, const struct problem *problem,
 		return downs > 1;
 	}
 	if (!strcmp(problem->kind, LOST_STANDBY))
-		return !audit->is_reached[port] ||
+		return !audit->is_reached[port] || is_stalled(audit->testbed, port) ||
 		       !(audit->truth->ports[port].capabilities & CAP_IS_SM) ||
 		       !sim_kernel_has_device(audit->testbed->kernel,
 					      audit->truth->ports[port].node);

@@ -248,6 +248,8 @@ void instance_freeze(struct sm_instance *sm, bool frozen)
 		sm->has_polled = false;
 	}
 	sm_harness_freeze(sm->harness, frozen);
+	if (frozen)
+		sm->multi_sm->testbed->stalled = sm->harness;
 }
 
 void multi_sm_pause(struct multi_sm *multi_sm, unsigned doublings)

@@ -32,6 +32,7 @@ struct testbed {
 	struct sim_hosts *hosts;
 	struct sm_harness *harness;
 	struct sm_harness *predecessor; /* A master that `harness` will take over from, or NULL. */
+	const struct sm_harness *stalled; /* The manager that was last frozen, or NULL. */
 	struct sim_observer observer;
 	uint64_t audited_writes;
 	bool has_unsafe_write;
