@@ -29,6 +29,11 @@ int job_check_id(const char *id, struct error *err)
 			 JOB_MAX_ID_LENGTH - 1);
 }
 
+uint64_t job_id_key(const char *id)
+{
+	return rng_digest(id, strcspn(id, " \t"));
+}
+
 struct job *job_create(const char *id, uint32_t host_count, uint32_t *first, uint64_t *guids)
 {
 	struct job *job = xcalloc(1, sizeof(*job));
@@ -39,11 +44,18 @@ struct job *job_create(const char *id, uint32_t host_count, uint32_t *first, uin
 	job->port_count = first[host_count];
 	job->first = first;
 	job->guids = guids;
+	job->hosts = xstrdup("");
 	job->digest = rng_digest(id, strlen(id));
 	for (uint32_t rank = 0; rank < host_count; rank++)
 		for (uint32_t i = first[rank]; i < first[rank + 1]; i++)
 			job->digest = rng_mix(rng_mix(job->digest + rank) ^ guids[i]);
 	return job;
+}
+
+void job_name_hosts(struct job *job, char *hosts)
+{
+	free(job->hosts);
+	job->hosts = hosts;
 }
 
 struct job *job_get(struct job *job)
@@ -59,16 +71,20 @@ void job_put(struct job *job)
 		return;
 	free(job->first);
 	free(job->guids);
+	free(job->hosts);
 	free(job);
 }
 
 /*
  * A space starts a host, and a comma starts a further port. Each GUID is written as its exclusive
  * or with the one before, which leaves out the digits that adapters of one make have in common.
+ * The hosts' names follow a semicolon.
  */
 char *job_encode(const struct job *job)
 {
-	char *text = xcalloc(sizeof(job->id) + (size_t)job->port_count * (GUID_DIGITS + 1), 1);
+	char *text = xcalloc(sizeof(job->id) + (size_t)job->port_count * (GUID_DIGITS + 1) +
+				     strlen(job->hosts) + 1,
+			     1);
 	char *at = stpcpy(text, job->id);
 
 	for (uint32_t rank = 0; rank < job->host_count; rank++)
@@ -76,6 +92,7 @@ char *job_encode(const struct job *job)
 			at += snprintf(at, GUID_DIGITS + 2, "%c%" PRIx64,
 				       i == job->first[rank] ? ' ' : ',',
 				       job->guids[i] ^ (i ? job->guids[i - 1] : 0));
+	stpcpy(stpcpy(at, ";"), job->hosts);
 	return text;
 }
 
@@ -87,7 +104,7 @@ struct job *job_decode(const char *text)
 
 	snprintf(id, sizeof(id), "%.*s", (int)strcspn(text, " "), text);
 	text += strlen(id);
-	for (const char *at = text; *at; at++)
+	for (const char *at = text; *at && *at != ';'; at++)
 		most += *at == ' ' || *at == ',';
 	if (job_check_id(id, &err) || !most || most > JOBS_MAX_PORTS)
 		return NULL;
@@ -102,8 +119,12 @@ struct job *job_decode(const char *text)
 		guids[count++] = guid;
 		first[hosts] = count;
 	}
-	if (!*text)
-		return job_create(id, hosts, first, guids);
+	if (*text == ';') {
+		struct job *job = job_create(id, hosts, first, guids);
+
+		job_name_hosts(job, xstrdup(text + 1));
+		return job;
+	}
 	free(first);
 	free(guids);
 	return NULL;

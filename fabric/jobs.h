@@ -19,6 +19,9 @@ enum {
 	JOBS_MAX_PORTS = 1 << 17,
 };
 
+/* Stands in `guids` for a rail that a host skips. A host that was not found has only this. */
+#define JOB_NO_PORT UINT64_C(0)
+
 struct job {
 	atomic_uint references;
 	char id[JOB_MAX_ID_LENGTH + 1];
@@ -26,6 +29,7 @@ struct job {
 	uint32_t host_count, port_count;
 	uint32_t *first; /* By rank, and one more: where the host's ports start in `guids`. */
 	uint64_t *guids;
+	char *hosts; /* The names by which they were announced, as a printable hostlist. */
 };
 
 struct job_list {
@@ -42,8 +46,12 @@ struct job_list {
 
 /* Returns 0, or -EINVAL if the text cannot be a job's ID. */
 int job_check_id(const char *id, struct error *err);
+/* A digest of the ID, which ends at the first blank. */
+uint64_t job_id_key(const char *id);
 /* Takes over both arrays, and gives the caller one reference. */
 struct job *job_create(const char *id, uint32_t host_count, uint32_t *first, uint64_t *guids);
+/* Takes over the text. Call it before the job is shared. */
+void job_name_hosts(struct job *job, char *hosts);
 /* The get and put functions accept NULL. */
 struct job *job_get(struct job *job);
 void job_put(struct job *job);
@@ -70,6 +78,11 @@ uint32_t job_list_find(const struct job_list *list, const char *id);
 static inline uint32_t job_list_count(const struct job_list *list)
 {
 	return list ? list->count : 0;
+}
+
+static inline bool job_has_found(const struct job *job, uint32_t rank)
+{
+	return job->guids[job->first[rank + 1] - 1] != JOB_NO_PORT;
 }
 
 static inline uint32_t job_rails(const struct job *job, uint32_t rank)

@@ -75,5 +75,14 @@ static json_t *answer(const struct invocation *invocation)
 	return reply;
 }
 
+/* Only a change can fail in this way. `job show` has done its work whatever it shows. */
+static int verdict(const json_t *answer)
+{
+	return field(answer, "started") && (json_is_false(field(answer, "placed")) ||
+					    json_array_size(field(answer, "skipped")))
+		       ? CLI_FAILED
+		       : CLI_DONE;
+}
+
 const struct command job_command = { "job", .is_forwarded = true, .answer = answer,
-				     .show = show_job };
+				     .show = show_job, .verdict = verdict };

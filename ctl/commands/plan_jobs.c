@@ -11,8 +11,7 @@
 #include "routing/verify/verify.h"
 
 struct reader {
-	const struct fabric *fabric;
-	struct name_index *index;
+	struct host_finder finder;
 	struct job_list *jobs;
 };
 
@@ -20,8 +19,11 @@ static int read_job(void *context, char *line, size_t number, struct error *err)
 {
 	struct reader *reader = context;
 	struct job *job;
-	int rc = job_from_line(&job, line, reader->fabric, reader->index, err);
+	int rc = job_from_line(&job, line, &reader->finder, err);
 
+	/* A capture does not change, so a host that is not found is a mistake in the file. */
+	if (rc > 0)
+		rc = -ENOENT;
 	if (!rc && job_list_find(reader->jobs, job->id) != NO_INDEX)
 		rc = error_set(err, -EINVAL, "job %s is listed twice", job->id);
 	if (!rc)
@@ -57,8 +59,7 @@ static json_t *start_job(struct route_request *request, struct plan **plan, stru
 int plan_jobs_start(const char *path, struct route_request *request, struct plan **plan,
 		    json_t *report, struct error *err)
 {
-	struct reader reader = { request->fabric, name_index_create(request->fabric),
-				 job_list_create() };
+	struct reader reader = { host_finder_create(request->fabric, NULL), job_list_create() };
 	int rc = text_file_read_lines(path, read_job, &reader, err);
 	json_t *starts = json_array();
 
@@ -75,7 +76,7 @@ int plan_jobs_start(const char *path, struct route_request *request, struct plan
 	turn_counts_destroy(request->turn_counts);
 	request->turn_counts = NULL;
 	job_list_put(reader.jobs);
-	name_index_destroy(reader.index);
+	host_finder_release(&reader.finder);
 	return rc;
 }
 
@@ -92,6 +93,8 @@ void plan_jobs_refine(const struct route_request *request, struct plan **plan)
 void plan_jobs_measure(const struct route_request *request, const struct plan *plan, json_t *report)
 {
 	const struct job_list *jobs = request->jobs;
+	const struct view view = { .fabric = (struct fabric *)request->fabric,
+				   .plan = (struct plan *)plan };
 	struct job_quality *placed = job_quality_measure(request->fabric, plan, jobs);
 	struct job_quality *general =
 		job_quality_measure(request->fabric, plan_general(plan), jobs);
@@ -99,7 +102,7 @@ void plan_jobs_measure(const struct route_request *request, const struct plan *p
 	for (uint32_t i = 0; i < jobs->count; i++) {
 		json_t *item = json_array_get(json_object_get(report, "jobs"), i);
 
-		json_object_update_new(item, job_json_summary(plan, jobs->jobs[i]));
+		json_object_update_new(item, job_json_summary(&view, jobs->jobs[i]));
 		json_object_set_new(item, "bandwidth", job_json_bandwidth(&placed[i]));
 		json_object_set_new(item, "general_bandwidth", job_json_bandwidth(&general[i]));
 	}

@@ -1,10 +1,15 @@
 #include "ctl/show/show_jobs.h"
 
+#include <string.h>
+
 #include "ctl/formats.h"
+
+enum { LINES_SHOWN = 16 };
 
 static struct cell format_share(const json_t *share)
 {
-	return cell_printf("%.3f", json_number_value(share));
+	return json_is_number(share) ? cell_printf("%.3f", json_number_value(share))
+				     : cell_of(NULL);
 }
 
 static struct cell format_milliseconds(const json_t *microseconds)
@@ -28,15 +33,66 @@ static void show_bandwidth(FILE *out, const json_t *placed, const json_t *genera
 			format_share(field(placed, patterns[i][0])).text,
 			format_share(field(general, patterns[i][0])).text);
 	fputs("These are computed from the tables, with all jobs running the same pattern.\n", out);
+	if (!field(general, "ring"))
+		fputs("A ring or a tree that lacks a port is broken. The means are for the other "
+		      "ports.\n",
+		      out);
 }
 
-static void show_size(FILE *out, const json_t *job)
+static void show_rest(FILE *out, json_int_t count, const char *what)
 {
-	fprintf(out, "Job %s has %s with %s, %s\n", cell_at(job, "id").text,
+	if (count > LINES_SHOWN)
+		fprintf(out, "There are %lld more such %s.\n", count - LINES_SHOWN, what);
+}
+
+static void show_lagging(FILE *out, const json_t *switches)
+{
+	for (size_t i = 0; i < json_array_size(switches) && i < LINES_SHOWN; i++) {
+		const json_t *place = json_array_get(switches, i);
+
+		fprintf(out, "Switch %s %s.\n", format_place(place).text,
+			json_is_true(field(place, "table_known"))
+				? "has not taken the job's entries"
+				: "has not confirmed what its table holds");
+	}
+	show_rest(out, (json_int_t)json_array_size(switches), "switches");
+}
+
+static void show_impaired(FILE *out, const json_t *job)
+{
+	const json_t *ranks = field(job, "impaired");
+
+	for (size_t i = 0; i < json_array_size(ranks) && i < LINES_SHOWN; i++) {
+		const json_t *rank = json_array_get(ranks, i);
+		const char *state = field_text(rank, "state");
+
+		fprintf(out, "Rank %s, %s, ", cell_at(rank, "rank").text,
+			cell_at(rank, "host").text);
+		if (!strcmp(state, "partial"))
+			fprintf(out, "has no link on rail %s.\n", cell_at(rank, "rails").text);
+		else
+			fputs(!strcmp(state, "gone") ? "is gone.\n" : "was not found.\n", out);
+	}
+	show_rest(out, field_integer(job, "impaired_count"), "ranks");
+}
+
+static const char *placing_of(const json_t *job)
+{
+	if (json_array_size(field(job, "lagging")))
+		return "and is announced, but its routes are not placed";
+	if (!json_is_true(field(job, "placed")))
+		return "and runs on the general routes";
+	return field_integer(job, "impaired_count") ? "and has routes for the ports that are there"
+						    : "and its routes are placed";
+}
+
+static void show_summary(FILE *out, const json_t *job)
+{
+	fprintf(out, "Job %s has %s with %s, %s.\n", cell_at(job, "id").text,
 		count_at(job, "host_count", "host", "hosts").text,
-		count_at(job, "port_count", "port", "ports").text,
-		json_is_true(field(job, "placed")) ? "and its routes are placed."
-						   : "and runs on the general routes.");
+		count_at(job, "port_count", "port", "ports").text, placing_of(job));
+	show_lagging(out, field(job, "lagging"));
+	show_impaired(out, job);
 }
 
 static void show_details(FILE *out, const json_t *job)
@@ -51,10 +107,13 @@ static void show_details(FILE *out, const json_t *job)
 		{ 0 },
 	};
 
-	show_size(out, job);
+	show_summary(out, job);
 	text_print(out, field_text(job, "hosts"));
 	fputs("\n\n", out);
-	show_bandwidth(out, field(job, "bandwidth"), field(job, "general_bandwidth"));
+	if (field(job, "bandwidth"))
+		show_bandwidth(out, field(job, "bandwidth"), field(job, "general_bandwidth"));
+	else
+		fputs("Its bandwidth cannot be computed while a table is unknown.\n", out);
 	if (!json_is_true(field(job, "placed")))
 		return;
 	fputs("\nWorst links, with the load of all jobs as a share of their rate:\n", out);
@@ -72,10 +131,12 @@ static void show_ids(FILE *out, const char *heading, const json_t *ids)
 static void show_change(FILE *out, const json_t *answer)
 {
 	if (field(answer, "id"))
-		show_size(out, answer);
+		show_summary(out, answer);
 	else
 		show_ids(out, "Started:", field(answer, "started"));
 	show_ids(out, "Ended:", field(answer, "ended"));
+	show_ids(out, "Skipped:", field(answer, "skipped"));
+	show_ids(out, "Its ring shares a link with:", field(answer, "ring_shared_with"));
 	fprintf(out, "%s written, in %s.\n",
 		count_at(answer, "blocks", "table block", "table blocks").text,
 		time_at(answer, "took_us").text);
@@ -88,13 +149,14 @@ void show_job(FILE *out, const json_t *answer)
 		{ "HOSTS", .path = "host_count", .right = true },
 		{ "PORTS", .path = "port_count", .right = true },
 		{ "PLACED", .path = "placed" },
+		{ "IMPAIRED", .path = "impaired_count", .right = true },
 		{ "HOSTLIST", .path = "hosts" },
 		{ 0 },
 	};
 
 	if (field(answer, "jobs"))
 		table_print(out, columns, field(answer, "jobs"), "No job has been announced.");
-	else if (field(answer, "bandwidth"))
+	else if (field(answer, "worst_links"))
 		show_details(out, answer);
 	else
 		show_change(out, answer);

@@ -4,17 +4,14 @@
 #include "daemon/commands/handlers.h"
 #include "daemon/control/side_job.h"
 #include "daemon/record/record_jobs.h"
-#include "fabric/job_hosts.h"
 #include "routing/jobs/job_json.h"
 #include "util/alloc.h"
 
 static json_t *describe_job(const struct view *view, const struct job *job)
 {
-	json_t *summary = job_json_summary(view->plan, job);
-	char *hosts = job_hostlist(job, view->fabric);
+	json_t *summary = job_json_summary(view, job);
 
-	json_object_set_new(summary, "hosts", reply_text(hosts));
-	free(hosts);
+	json_object_set_new(summary, "hosts", reply_text(job->hosts));
 	return summary;
 }
 
@@ -58,6 +55,30 @@ static json_t *measure_bandwidth(const struct measurement *m, const struct plan 
 	return bandwidth;
 }
 
+/* Returns a new plan with the LFTs that the switches hold. */
+static struct plan *held_plan(const struct view *view)
+{
+	struct plan *plan = plan_copy(view->plan, view->fabric);
+
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++) {
+		if (!view_held_lft(view, sw))
+			continue;
+		lft_put(plan->lft[sw]);
+		plan->lft[sw] = lft_get(view->held[sw].row);
+	}
+	return plan;
+}
+
+static bool knows_tables(const json_t *summary)
+{
+	const json_t *lagging = json_object_get(summary, "lagging");
+
+	for (size_t i = 0; i < json_array_size(lagging); i++)
+		if (json_is_false(json_object_get(json_array_get(lagging, i), "table_known")))
+			return false;
+	return true;
+}
+
 static void measure(struct sm_job *base)
 {
 	struct measurement *m = CONTAINER_OF(base, struct measurement, side.job);
@@ -67,11 +88,20 @@ static void measure(struct sm_job *base)
 	if (m->side.is_released)
 		return;
 	m->answer = describe_job(m->view, job);
-	json_object_set_new(m->answer, "bandwidth", measure_bandwidth(m, plan));
-	json_object_set_new(m->answer, "general_bandwidth",
-			    measure_bandwidth(m, plan_general(plan)));
+	/* The general solution too follows a table that cannot be written, so it is in doubt as
+	 * well. */
+	if (knows_tables(m->answer)) {
+		struct plan *held = held_plan(m->view);
+
+		json_object_set_new(m->answer, "bandwidth", measure_bandwidth(m, held));
+		json_object_set_new(m->answer, "general_bandwidth",
+				    measure_bandwidth(m, plan_general(plan)));
+		plan_put(held);
+	}
 	json_object_set_new(m->answer, "worst_links",
-			    job_json_worst_links(m->view->fabric, plan, m->jobs, job));
+			    json_is_true(json_object_get(m->answer, "placed"))
+				    ? job_json_worst_links(m->view->fabric, plan, m->jobs, job)
+				    : json_array());
 }
 
 static void destroy_measurement(struct side_job *side)

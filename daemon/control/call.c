@@ -264,9 +264,7 @@ bool call_expand_job(struct call *call, const struct job **job)
 		return !call_text(call, "job");
 	if (!call_list(call, "node"))
 		json_object_set_new(call->args, "node", json_array());
-	for (uint32_t i = 0; i < (*job)->port_count; i++)
-		json_array_append_new(json_object_get(call->args, "node"),
-				      reply_guid((*job)->guids[i]));
+	json_array_append_new(json_object_get(call->args, "node"), reply_text((*job)->hosts));
 	return true;
 }
 

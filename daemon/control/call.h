@@ -118,7 +118,7 @@ __attribute__((format(printf, 2, 3))) void call_warn(struct call *call, const ch
 /* Borrows the running job that the argument `name` names, or refuses the call and gives NULL. */
 const struct job *call_find_job(struct call *call, const char *name);
 /*
- * If the option "job" was given, adds that job's ports to the list "node", and sets `*job`, which
+ * If the option "job" was given, adds that job's hosts to the list "node", and sets `*job`, which
  * is NULL otherwise. Returns false if it has refused the call.
  */
 bool call_expand_job(struct call *call, const struct job **job);

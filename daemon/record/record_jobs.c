@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "sweep/jobs.h"
+#include "util/alloc.h"
 #include "util/rng.h"
 
 /* The longest that a slow disk or standby holds up a job's routes. */
@@ -12,6 +13,7 @@
 #define ENDING_PAUSE_US SECONDS(1)
 
 enum { JOB_RUNNING, JOB_ENDED }; /* An item's level. */
+enum { MAX_MENTIONS = 4 * MAX_JOBS };
 
 static uint64_t now(const struct record_jobs *jobs)
 {
@@ -33,6 +35,7 @@ void record_jobs_release(struct record_jobs *jobs)
 	job_list_put(jobs->recorded.list);
 	job_list_put(jobs->given.list);
 	job_list_put(jobs->ending.list);
+	free(jobs->mentions.ring);
 }
 
 static uint32_t total_of(const struct job_list *list)
@@ -154,6 +157,8 @@ void record_jobs_follow(struct record_jobs *jobs)
 	uint64_t change = jobs->latest.change + (total_of(list) || total_of(jobs->latest.list));
 
 	jobs->digest = digest_of(record);
+	/* The record does not say when its jobs started and ended. */
+	jobs->mentions.complete_since_us = now(jobs);
 	assign(jobs, &jobs->latest, list, change);
 	assign(jobs, &jobs->recorded, list, change);
 	assign(jobs, &jobs->ending, NULL, 0);
@@ -187,6 +192,29 @@ uint64_t record_jobs_set(struct record_jobs *jobs, const struct job_list *runnin
 	guid_map_clear(&wanted);
 	guid_map_clear(&had);
 	return jobs->latest.change;
+}
+
+void record_jobs_mention(struct record_jobs *jobs, const char *id)
+{
+	struct job_mentions *mentions = &jobs->mentions;
+
+	mentions->ring = mentions->ring ?: xcalloc(MAX_MENTIONS, sizeof(*mentions->ring));
+
+	struct job_mention *oldest = &mentions->ring[mentions->count++ % MAX_MENTIONS];
+
+	mentions->complete_since_us = MAX(mentions->complete_since_us, oldest->at_us);
+	*oldest = (struct job_mention){ job_id_key(id), now(jobs) };
+}
+
+bool record_jobs_mentioned(const struct record_jobs *jobs, uint64_t age_us, struct guid_map *keys)
+{
+	const struct job_mentions *mentions = &jobs->mentions;
+	uint64_t now_us = now(jobs);
+
+	for (size_t i = 0; i < MIN(mentions->count, MAX_MENTIONS); i++)
+		if (now_us - mentions->ring[i].at_us <= age_us)
+			guid_map_set(keys, mentions->ring[i].key, 0);
+	return age_us < now_us - mentions->complete_since_us;
 }
 
 /* A job that has been started again meanwhile is another object, and stays. */

@@ -17,6 +17,15 @@ struct numbered_jobs {
 	uint64_t since_us;
 };
 
+/* The latest starts and ends, by which a scheduler's list can be seen to be out of date. */
+struct job_mentions {
+	struct job_mention {
+		uint64_t key, at_us;
+	} * ring;
+	uint64_t count;
+	uint64_t complete_since_us;
+};
+
 /* The owner sets the three borrowed pointers, and zeroes the rest. */
 struct record_jobs {
 	struct record_keeper *keeper;
@@ -29,6 +38,7 @@ struct record_jobs {
 	/* Its ended jobs leave the record, once this change has been written. */
 	struct numbered_jobs ending;
 	uint64_t serial, digest; /* Of the record, and of its jobs, when they were last read. */
+	struct job_mentions mentions;
 };
 
 void record_jobs_release(struct record_jobs *jobs);
@@ -44,3 +54,11 @@ void record_jobs_flush(struct record_jobs *jobs);
  * their order, ahead of the new ones. Returns the change to wait for with sweep_jobs_progress().
  */
 uint64_t record_jobs_set(struct record_jobs *jobs, const struct job_list *running);
+
+/* Notes that the ID has been started or ended now, whether or not that has changed anything. */
+void record_jobs_mention(struct record_jobs *jobs, const char *id);
+/*
+ * Adds to `keys` the job_id_key() of each ID that has been mentioned in the last `age_us`. Returns
+ * false if this manager cannot tell for so long a time.
+ */
+bool record_jobs_mentioned(const struct record_jobs *jobs, uint64_t age_us, struct guid_map *keys);

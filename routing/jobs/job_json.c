@@ -5,8 +5,9 @@
 #include "routing/jobs/job_routes.h"
 #include "routing/quality/quality_json.h"
 #include "util/alloc.h"
+#include "util/hostlist.h"
 
-enum { WORST_LINKS = 5 };
+enum { WORST_LINKS = 5, MAX_LISTED = 64 };
 
 /* What all jobs ask of a link, as a share of its rate. */
 struct demand {
@@ -14,18 +15,127 @@ struct demand {
 	double ring, all_to_all;
 };
 
+/* A pattern that runs at its slowest flow does not run at all without one of its ranks. */
+static json_t *slowest_flow(const struct job_quality *quality, double share)
+{
+	return quality->is_broken ? json_null() : json_real(share);
+}
+
 json_t *job_json_bandwidth(const struct job_quality *quality)
 {
-	return json_pack("{s:f, s:f, s:f, s:f, s:f}", "ring", quality->ring, "reverse_ring",
-			 quality->reverse_ring, "tree", quality->tree, "halving", quality->halving,
+	return json_pack("{s:o, s:o, s:o, s:f, s:f}", "ring", slowest_flow(quality, quality->ring),
+			 "reverse_ring", slowest_flow(quality, quality->reverse_ring), "tree",
+			 slowest_flow(quality, quality->tree), "halving", quality->halving,
 			 "all_to_all", quality->all_to_all);
 }
 
-json_t *job_json_summary(const struct plan *plan, const struct job *job)
+static json_t *describe_rank(const struct job *job, const struct job_port *ports, uint32_t rank,
+			     const struct hostlist *names)
 {
-	return json_pack("{s:s, s:i, s:i, s:b}", "id", job->id, "host_count", job->host_count,
-			 "port_count", job->port_count, "placed",
-			 job_routes_footprint(plan, job) != NULL);
+	json_t *rails = json_array();
+	bool has_link = false;
+
+	for (uint32_t rail = 0; rail < job_rails(job, rank); rail++) {
+		has_link |= ports[job->first[rank] + rail].mbps > 0;
+		if (job_quality_lacks_link(job, ports, rank, rail))
+			json_array_append_new(rails, json_integer(rail));
+	}
+	return json_pack("{s:i, s:s?, s:s, s:o}", "rank", rank, "host",
+			 rank < names->count ? names->names[rank] : NULL, "state",
+			 has_link		    ? "partial"
+			 : job_has_found(job, rank) ? "gone"
+						    : "unknown",
+			 "rails", rails);
+}
+
+static json_t *describe_impaired(const struct job *job, const struct job_port *ports)
+{
+	struct hostlist names = { 0 };
+	json_t *ranks = json_array();
+	struct error err;
+	int count = 0;
+
+	for (uint32_t rank = 0; rank < job->host_count; rank++) {
+		if (!job_quality_is_impaired(job, ports, rank))
+			continue;
+		if (!count)
+			hostlist_expand(&names, job->hosts, &err);
+		if (count++ < MAX_LISTED)
+			json_array_append_new(ranks, describe_rank(job, ports, rank, &names));
+	}
+	hostlist_release(&names);
+	return json_pack("{s:o, s:i}", "impaired", ranks, "impaired_count", count);
+}
+
+/* Returns a bit set of the job's leaves and of the switches that its routes leave. */
+static uint64_t *find_switches(const struct fabric *fabric, const struct job *job,
+			       const struct job_port *ports, const struct footprint *footprint)
+{
+	uint64_t *switches = xcalloc(BITSET_WORDS(fabric->switch_count), sizeof(*switches));
+
+	for (uint32_t i = 0; i < job->port_count; i++)
+		if (ports[i].mbps)
+			bitset_add(switches, ports[i].sw);
+	for (uint32_t i = 0; i < footprint->count; i++)
+		bitset_add(switches, fabric_switch_of(fabric, footprint->links[i].port));
+	return switches;
+}
+
+/* Lists the switches on the job's routes that are not known to hold the plan's entries for it. */
+static json_t *list_lagging(const struct view *view, const struct job *job,
+			    const struct job_port *ports, const struct footprint *footprint)
+{
+	uint64_t *switches = find_switches(view->fabric, job, ports, footprint);
+	json_t *lagging = json_array();
+
+	BITSET_FOREACH (sw, switches, view->fabric->switch_count) {
+		bool is_known = true, is_same = true;
+
+		for (uint32_t i = 0; view_held_lft(view, sw) && i < job->port_count; i++) {
+			uint32_t lid = ports[i].lid;
+
+			if (!ports[i].mbps)
+				continue;
+			is_known &= view_knows_exit_port(view, sw, lid);
+			is_same &= view_exit_port(view, sw, lid) == plan_port(view->plan, sw, lid);
+		}
+		if (is_known && is_same)
+			continue;
+
+		json_t *place = quality_json_place(
+			view->fabric, fabric_switch_node(view->fabric, sw)->first_port);
+
+		json_object_set_new(place, "table_known", json_boolean(is_known));
+		json_array_append_new(lagging, place);
+	}
+	free(switches);
+	return lagging;
+}
+
+json_t *job_json_summary(const struct view *view, const struct job *job)
+{
+	int port_count = 0;
+
+	for (uint32_t i = 0; i < job->port_count; i++)
+		port_count += job->guids[i] != JOB_NO_PORT;
+
+	json_t *summary = json_pack("{s:s, s:i, s:i, s:n}", "id", job->id, "host_count",
+				    job->host_count, "port_count", port_count, "placed");
+
+	if (!view->plan)
+		return summary;
+
+	const struct footprint *footprint = job_routes_footprint(view->plan, job);
+	struct job_port *ports = traffic_locate(job, view->fabric, view->plan->lid_count);
+	json_t *lagging =
+		footprint && view->held ? list_lagging(view, job, ports, footprint) : json_array();
+
+	json_object_set_new(summary, "placed",
+			    json_boolean(footprint && !json_array_size(lagging)));
+	json_object_set_new(summary, "lagging", lagging);
+	json_object_update_new(summary, describe_impaired(job, ports));
+	free(ports);
+	return summary;
 }
 
 static int worst_first(const void *left, const void *right)
@@ -39,11 +149,10 @@ static int worst_first(const void *left, const void *right)
 	return (a->port > b->port) - (a->port < b->port);
 }
 
-/* Returns one element for each link of `own`, with the worst first. */
-static struct demand *find_demands(const struct fabric *fabric, const struct plan *plan,
-				   const struct job_list *jobs, const struct footprint *own)
+/* Returns the load of all jobs, by port. */
+static struct job_load *sum_loads(const struct fabric *fabric, const struct plan *plan,
+				  const struct job_list *jobs)
 {
-	struct demand *demands = xcalloc(own->count, sizeof(*demands));
 	struct job_load *loads = xcalloc(fabric->port_count, sizeof(*loads));
 
 	for (uint32_t i = 0; i < jobs->count; i++) {
@@ -52,6 +161,16 @@ static struct demand *find_demands(const struct fabric *fabric, const struct pla
 		if (footprint)
 			footprint_count(footprint, loads, 1);
 	}
+	return loads;
+}
+
+/* Returns one element for each link of `own`, with the worst first. */
+static struct demand *find_demands(const struct fabric *fabric, const struct plan *plan,
+				   const struct job_list *jobs, const struct footprint *own)
+{
+	struct demand *demands = xcalloc(own->count, sizeof(*demands));
+	struct job_load *loads = sum_loads(fabric, plan, jobs);
+
 	for (uint32_t i = 0; i < own->count; i++) {
 		uint32_t port = own->links[i].port;
 		double mbps = MAX(port_rate_mbps(&fabric->ports[port]), 1);
@@ -62,6 +181,37 @@ static struct demand *find_demands(const struct fabric *fabric, const struct pla
 	qsort(demands, own->count, sizeof(*demands), worst_first);
 	free(loads);
 	return demands;
+}
+
+json_t *job_json_ring_sharers(const struct fabric *fabric, const struct plan *plan,
+			      const struct job_list *jobs, const struct job *job)
+{
+	const struct footprint *own = job_routes_footprint(plan, job);
+	json_t *ids = json_array();
+
+	if (!own)
+		return ids;
+
+	struct job_load *loads = sum_loads(fabric, plan, jobs);
+	uint64_t *crowded = xcalloc(BITSET_WORDS(fabric->port_count), sizeof(*crowded));
+
+	for (const struct used_link *link = own->links; link < own->links + own->count; link++)
+		if (link->load.either_ring &&
+		    loads[link->port].either_ring > port_rate_mbps(&fabric->ports[link->port]))
+			bitset_add(crowded, link->port);
+	for (uint32_t i = 0; i < jobs->count; i++) {
+		const struct footprint *other = job_routes_footprint(plan, jobs->jobs[i]);
+		bool shares = false;
+
+		for (uint32_t k = 0; other && other != own && k < other->count; k++)
+			shares |= other->links[k].load.either_ring &&
+				  bitset_has(crowded, other->links[k].port);
+		if (shares)
+			json_array_append_new(ids, json_string(jobs->jobs[i]->id));
+	}
+	free(crowded);
+	free(loads);
+	return ids;
 }
 
 static json_t *list_sharers(const struct plan *plan, const struct job_list *jobs,

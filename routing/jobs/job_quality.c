@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "routing/jobs/traffic.h"
 #include "util/alloc.h"
 #include "util/rng.h"
 
@@ -158,6 +157,22 @@ static void take_results(const struct meter *m, enum pattern pattern, struct job
 	}
 }
 
+bool job_quality_lacks_link(const struct job *job, const struct job_port *ports, uint32_t rank,
+			    uint32_t rail)
+{
+	uint32_t index = job->first[rank] + rail;
+
+	return job->guids[index] != JOB_NO_PORT && !ports[index].mbps;
+}
+
+bool job_quality_is_impaired(const struct job *job, const struct job_port *ports, uint32_t rank)
+{
+	for (uint32_t rail = 0; rail < job_rails(job, rank); rail++)
+		if (job_quality_lacks_link(job, ports, rank, rail))
+			return true;
+	return !job_has_found(job, rank);
+}
+
 struct job_quality *job_quality_measure(const struct fabric *fabric, const struct plan *plan,
 					const struct job_list *jobs)
 {
@@ -173,8 +188,13 @@ struct job_quality *job_quality_measure(const struct fabric *fabric, const struc
 
 	for (uint32_t port = 0; port < fabric->port_count; port++)
 		m.mbps[port] = port_rate_mbps(&fabric->ports[port]);
-	for (uint32_t i = 0; i < jobs->count; i++)
+	for (uint32_t i = 0; i < jobs->count; i++) {
 		m.ports[i] = traffic_locate(jobs->jobs[i], fabric, plan->lid_count);
+		for (uint32_t rank = 0; rank < jobs->jobs[i]->host_count; rank++)
+			qualities[i].is_broken |=
+				job_quality_is_impaired(jobs->jobs[i], m.ports[i], rank);
+		qualities[jobs->count].is_broken |= qualities[i].is_broken;
+	}
 	for (enum pattern pattern = RING; pattern <= SHIFT; pattern++) {
 		run(&m, pattern, steps[pattern]);
 		take_results(&m, pattern, qualities);

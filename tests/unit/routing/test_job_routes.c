@@ -316,10 +316,10 @@ static void a_host_brings_its_adapters_as_rails(void **state)
 		rename_node(fabric, node, names[node]);
 	fabric_disconnect(fabric, fabric_port_at(fabric, 4, 1));
 
-	struct name_index *index = name_index_create(fabric);
-	const uint32_t nodes[] = { 2, 0, 3, 1, 6 }, first[] = { 0, 2, 4, 5 };
+	struct host_finder finder = host_finder_create(fabric, NULL);
+	const uint32_t nodes[] = { 2, 4, 0, 3, 1, 6 }, first[] = { 0, 3, 5, 6 };
 
-	assert_int_equal(job_from_line(&job, line, fabric, index, &err), 0);
+	assert_int_equal(job_from_line(&job, line, &finder, &err), 0);
 	assert_int_equal(job->host_count, 3);
 	assert_memory_equal(job->first, first, sizeof(first));
 	for (size_t i = 0; i < ARRAY_SIZE(nodes); i++)
@@ -330,14 +330,15 @@ static void a_host_brings_its_adapters_as_rails(void **state)
 	struct job *copy = job_decode(text);
 
 	assert_string_equal(copy->id, "7");
+	assert_string_equal(copy->hosts, "gpu[2,1],h00006");
 	assert_int_equal(copy->digest, job->digest);
 	assert_null(job_decode("7"));
-	assert_null(job_decode("7 12,"));
-	assert_null(job_decode("7 12 zz"));
+	assert_null(job_decode("7 12,;a"));
+	assert_null(job_decode("7 12 zz;a"));
 	free(text);
 	job_put(copy);
 	job_put(job);
-	name_index_destroy(index);
+	host_finder_release(&finder);
 	fabric_destroy(fabric);
 }
 
