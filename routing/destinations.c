@@ -15,6 +15,8 @@ struct end {
 	uint64_t guid;
 	uint32_t endpoint; /* NO_INDEX for an awaited host. */
 	uint32_t exit_port, vertex, lid;
+	int shift; /* For an awaited host: its port number, less that of the host whose name it has.
+		    */
 	uint8_t lmc;
 	bool is_host, storage;
 };
@@ -26,7 +28,7 @@ static int by_name(const void *a, const void *b)
 	int order = x->is_host != y->is_host ? y->is_host - x->is_host : x->storage - y->storage;
 
 	if (!order)
-		order = strverscmp(x->name, y->name);
+		order = strverscmp(x->name, y->name) ?: x->shift - y->shift;
 	return order ? order : (x->guid > y->guid) - (x->guid < y->guid);
 }
 
@@ -128,6 +130,48 @@ static struct end describe_awaited(const struct graph *graph, const struct await
 	return end;
 }
 
+/* The host at the nearest lower port of the switch, or else at the nearest higher one; or NULL. */
+static const struct end *find_neighbour(const struct fabric *fabric, const struct end **by_exit,
+					uint32_t exit_port)
+{
+	const struct node *node = fabric_node_of(fabric, exit_port);
+
+	for (uint32_t port = exit_port; port > node->first_port; port--)
+		if (by_exit[port])
+			return by_exit[port];
+	for (uint32_t port = exit_port; port <= node->first_port + node->port_count; port++)
+		if (by_exit[port])
+			return by_exit[port];
+	return NULL;
+}
+
+/*
+ * Sorts each awaited host beside its neighbour, which in a rack is where its own name would put it.
+ * While a switch has only awaited hosts, all keep their switches' names, since the two kinds of
+ * name do not compare. The first `seen` ends are not awaited.
+ */
+static void borrow_names(const struct fabric *fabric, struct end *ends, uint32_t seen,
+			 uint32_t count)
+{
+	const struct end **by_exit = xcalloc(fabric->port_count, sizeof(void *));
+	const struct end **neighbours = xcalloc(count, sizeof(void *));
+	bool all_can = true;
+
+	for (const struct end *end = ends; end < ends + seen; end++)
+		if (end->is_host)
+			by_exit[end->exit_port] = end;
+	for (uint32_t i = seen; i < count; i++) {
+		neighbours[i] = find_neighbour(fabric, by_exit, ends[i].exit_port);
+		all_can &= neighbours[i] != NULL;
+	}
+	for (uint32_t i = seen; all_can && i < count && neighbours[i]; i++) {
+		memcpy(ends[i].name, neighbours[i]->name, sizeof(ends[i].name));
+		ends[i].shift = (int)ends[i].exit_port - (int)neighbours[i]->exit_port;
+	}
+	free(neighbours);
+	free(by_exit);
+}
+
 /*
  * Groups the endpoints by switch, and sorts each group by name. The groups are in the order of
  * their first hosts.
@@ -172,6 +216,9 @@ struct destination *destinations_list(const struct graph *graph, uint32_t lid_co
 	for (uint32_t lid = 1; lid < lid_count; lid++)
 		if (owner[lid] != NO_INDEX && fabric->endpoints[owner[lid]].lid == lid)
 			ends[end_count++] = describe_end(graph, owner[lid]);
+
+	uint32_t seen = end_count;
+
 	for (uint32_t i = 0; i < fabric->awaited_count; i++) {
 		struct end end = describe_awaited(graph, &fabric->awaited[i]);
 
@@ -179,6 +226,8 @@ struct destination *destinations_list(const struct graph *graph, uint32_t lid_co
 		    owner[end.lid] == NO_INDEX)
 			ends[end_count++] = end;
 	}
+	if (seen < end_count)
+		borrow_names(fabric, ends, seen, end_count);
 	find_storage(fabric, ends, end_count);
 
 	const struct end **sorted = sort_ends(graph, ends, end_count);
