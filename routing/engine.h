@@ -35,6 +35,11 @@ struct routing_job {
 	 * plan's rows then start as these tables, and there is no `previous`.
 	 */
 	const struct plan *held;
+	/*
+	 * Unless NULL, `previous` has just been adopted, and these are the adopted tables with
+	 * NO_ROUTE wherever a job may have chosen the entry. The engine may choose those anew.
+	 */
+	const struct plan *trusted;
 	/* `previous` descends from adopted tables, so any new link makes a review due. */
 	bool adopted;
 	/* If set, the engine solves afresh, and says whether that beats repairing `previous`. */

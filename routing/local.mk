@@ -32,6 +32,7 @@ libweft_a_SOURCES += \
 	routing/fattree/extra_lids.c routing/fattree/extra_lids.h \
 	routing/fattree/fattree.c routing/fattree/fattree.h \
 	routing/fattree/growth_review.c routing/fattree/growth_review.h \
+	routing/fattree/likely_links.c routing/fattree/likely_links.h \
 	routing/fattree/link_loads.c routing/fattree/link_loads.h \
 	routing/fattree/rank_from_tables.c routing/fattree/rank_from_tables.h \
 	routing/fattree/spanning_trees.c routing/fattree/spanning_trees.h \

@@ -6,6 +6,7 @@
 
 #include "routing/adopt/adoption.h"
 #include "routing/auto_select.h"
+#include "routing/avoidance.h"
 #include "routing/engine.h"
 #include "routing/engine_run.h"
 #include "routing/fattree/fattree.h"
@@ -362,73 +363,144 @@ static uint64_t count_other_changes(const struct route_request *request, const s
 	return changes;
 }
 
-/*
- * Adopts the found tables, with the entries of `general` in place of those for `lids`. If these do
- * not fit the other routes, as when another SM made those, the routes of the jobs are adopted too.
- */
+/* What a new master knows of the tables that it has found. */
+struct found_tables {
+	uint64_t job_lids[BITSET_WORDS(MAX_UNICAST_LID + 1)];
+	struct plan *trusted; /* The entries that lie on no job's path. */
+};
+
+/* Adopts the found tables, with the entries of `general` in place of those for the jobs' LIDs. */
 static struct outcome adopt_mixture(const struct route_request *request, const struct plan *general,
-				    const uint64_t *lids, struct error *err)
+				    const struct found_tables *found, struct error *err)
 {
 	struct plan *tables = plan_copy(request->held, request->fabric);
 	struct route_request beneath = *request;
 
-	table_diff_copy_lids(tables, general, lids);
+	table_diff_copy_lids(tables, general, found->job_lids);
 	beneath.previous = plan_general(request->previous);
 	beneath.held = tables;
 
 	struct outcome outcome = run_any(&beneath, err);
-	uint64_t changes =
-		outcome.plan ? count_other_changes(request, outcome.plan, lids) : UINT64_MAX;
 
 	plan_put(tables);
-	if (!changes)
-		return outcome;
+	return outcome;
+}
 
-	struct outcome as_found = run_any(request, err);
-	bool is_better =
-		as_found.plan && count_other_changes(request, as_found.plan, lids) < changes / 2;
+/* Routes the fabric afresh as it was before its drains, and then drains it. */
+static struct outcome solve_before_drains(const struct route_request *anew, struct error *err)
+{
+	struct fabric *whole = fabric_copy(anew->fabric);
+	struct route_request before = *anew, after = *anew;
 
-	engine_run_discard(is_better ? outcome : as_found);
-	return is_better ? as_found : outcome;
+	for (uint32_t sw = 0; sw < whole->switch_count; sw++)
+		whole->switches[sw].avoided = false;
+	for (uint32_t port = 0; port < whole->port_count; port++)
+		whole->ports[port].avoided = false;
+	before.fabric = whole;
+	before.turn_counts = NULL;
+
+	struct outcome first = run_any(&before, err);
+
+	after.previous = first.plan;
+
+	struct outcome drained = run_any(&after, err);
+
+	engine_run_discard(first);
+	fabric_destroy(whole);
+	return drained;
 }
 
 /*
- * The engine must not adopt the routes of jobs, or they would outlast them. So the general solution
- * is worked out again, unless the tables are our own. If it agrees with all other routes, it is the
- * solution that the last master had, and nothing needs to be adopted.
+ * Returns the outcome if it is the last master's general solution, and otherwise discards it. A
+ * write that was cut short may have left a job's entries beside its paths, so normally only other
+ * LIDs are compared. But a host that is off, or a drain, may have changed only the routes to hosts,
+ * and those may all be in jobs.
  */
-static struct outcome adopt_beneath_jobs(const struct route_request *request, struct error *err)
+static struct outcome if_it_agrees(const struct route_request *request,
+				   const struct found_tables *found, struct outcome outcome)
 {
-	uint64_t lids[BITSET_WORDS(MAX_UNICAST_LID + 1)] = { 0 };
+	bool is_whole = !request->fabric->awaited_count && !avoidance_count_drains(request->fabric);
+
+	if (outcome.plan && !count_other_changes(request, outcome.plan, found->job_lids) &&
+	    (is_whole || table_diff_includes(outcome.plan, found->trusted)))
+		return outcome;
+	engine_run_discard(outcome);
+	return (struct outcome){ 0 };
+}
+
+/* Works out the last master's general solution again. The outcome has no plan if that fails. */
+static struct outcome solve_as_before(const struct route_request *request,
+				      const struct found_tables *found, struct error *err)
+{
 	struct route_request anew = { request->fabric, request->engine, .chosen = request->chosen,
 				      .cancelled = request->cancelled,
 				      .turn_counts = request->turn_counts };
+	struct outcome same = if_it_agrees(request, found, run_any(&anew, err));
 
-	job_routes_mark_lids(request->jobs, request->fabric, MAX_UNICAST_LID + 1, lids);
-	if (request->previous && !table_diff_changes(request->held, request->previous) &&
-	    !request->held->turn_vl)
-		return adopt_mixture(request, plan_general(request->previous), lids, err);
+	if (!same.plan && avoidance_count_drains(request->fabric))
+		same = if_it_agrees(request, found, solve_before_drains(&anew, err));
+	/* SL2VL tables are shown only if they differ from the plan's, as after a repair. */
+	if (!same.plan || !request->held->turn_vl)
+		return same;
 
-	struct outcome fresh = run_any(&anew, err);
+	struct outcome adopted = adopt_mixture(request, same.plan, found, err);
 
-	if (!fresh.plan)
-		return run_any(request, err);
+	engine_run_discard(same);
+	return if_it_agrees(request, found, adopted);
+}
 
-	bool agrees = !count_other_changes(request, fresh.plan, lids);
-	struct outcome outcome = { 0 };
+/*
+ * Adopts the tables as if there were no jobs. `fattree` then chooses the entries on the jobs' paths
+ * anew, to fit the rest. With `general`, the routes of the jobs become general ones.
+ */
+static struct outcome adopt_and_infer(const struct route_request *request,
+				      const struct found_tables *found, struct error *err)
+{
+	struct outcome adopted = run_any(request, err);
 
-	/* SL2VL tables are shown only if they differ from the plan's, as they can after a repair.
-	 */
-	if (agrees && !request->held->turn_vl)
-		return fresh;
-	if (agrees || fresh.plan->engine == fattree_engine.name)
-		outcome = adopt_mixture(request, fresh.plan, lids, err);
-	engine_run_discard(fresh);
-	if (outcome.plan && (agrees || outcome.plan->engine == fattree_engine.name))
-		return outcome;
-	/* Two solutions of `general` admit different turns, so changing over would lose packets. */
-	engine_run_discard(outcome);
-	return run_any(request, err);
+	if (!adopted.plan || !adopted.plan->adopted || adopted.plan->engine != fattree_engine.name)
+		return adopted;
+
+	struct route_request onward = *request;
+
+	onward.previous = adopted.plan;
+	onward.reviewed = false;
+
+	struct engine_run_request run_request = run_request_for(&onward, &fattree_engine);
+
+	run_request.job.trusted = found->trusted;
+
+	struct outcome inferred = engine_run(&run_request, err);
+
+	if (!inferred.plan)
+		return adopted;
+	inherit_marks(&onward, inferred.plan);
+	inferred.plan->choice = adopted.plan->choice;
+	inferred.plan->reason = adopted.plan->reason;
+	inferred.plan->refusal = adopted.plan->refusal;
+	adopted.plan->reason = adopted.plan->refusal = NULL;
+	engine_run_discard(adopted);
+	return inferred;
+}
+
+/* Finds the general solution beneath the routes of jobs, which must not outlast their jobs. */
+static struct outcome adopt_beneath_jobs(const struct route_request *request, struct error *err)
+{
+	struct found_tables found = { 0 };
+	bool are_our_own = request->previous && !request->held->turn_vl &&
+			   !table_diff_changes(request->held, request->previous);
+
+	found.trusted =
+		job_routes_erase(request->jobs, request->fabric, request->held, found.job_lids);
+
+	struct outcome outcome =
+		are_our_own ? adopt_mixture(request, plan_general(request->previous), &found, err)
+			    : solve_as_before(request, &found, err);
+
+	if (!outcome.plan)
+		outcome = adopt_and_infer(request, &found, err);
+	plan_put(found.trusted);
+	return outcome;
 }
 
 static struct outcome run_with_jobs(const struct route_request *request, struct error *err)

@@ -42,7 +42,7 @@ struct route_request {
 	bool reviewed;
 	/* May be NULL. Routes from a file or a plug-in take no notice of jobs. */
 	struct job_list *jobs;
-	const uint32_t *erroring; /* Ports whose links have errors, for jobs to keep away from. */
+	const uint32_t *erroring; /* Ports whose links err or flap, for jobs to keep away from. */
 	uint32_t erroring_count;
 	/* May be NULL. Another thread sets it, and never clears it, to make the call fail early. */
 	const atomic_bool *cancelled;

@@ -44,6 +44,19 @@ uint64_t table_diff_changes(const struct plan *plan, const struct plan *held)
 	return count;
 }
 
+bool table_diff_includes(const struct plan *plan, const struct plan *part)
+{
+	for (uint32_t sw = 0; sw < part->switch_count; sw++) {
+		const struct lft *row = part->lft[sw];
+
+		for (uint32_t lid = 0; row && lid < row->lid_count; lid++)
+			if (row->port[lid] != NO_ROUTE &&
+			    row->port[lid] != plan_port(plan, sw, lid))
+				return false;
+	}
+	return true;
+}
+
 static uint32_t count_routes(const struct lft *row)
 {
 	uint32_t count = 0;

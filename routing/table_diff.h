@@ -13,6 +13,8 @@ struct plan *table_diff_copy_rows(const struct fabric *fabric, const struct plan
 void table_diff_copy_lids(struct plan *to, const struct plan *from, const uint64_t *lids);
 /* Counts the entries of the plan's rows that differ in `held`. */
 uint64_t table_diff_changes(const struct plan *plan, const struct plan *held);
+/* Whether the plan has every entry of `part` that is not NO_ROUTE. */
+bool table_diff_includes(const struct plan *plan, const struct plan *part);
 /* Whether at least half of the present switches hold any route. */
 bool table_diff_most_have_routes(const struct fabric *fabric, const struct plan *held);
 /*

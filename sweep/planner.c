@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "fabric/cabling/lasting_kinds.h"
 #include "fabric/names.h"
 #include "routing/jobs/job_routes.h"
 #include "routing/lids/absent_hosts.h"
@@ -223,11 +224,26 @@ static enum step_result read_lanes(struct planner *planner)
 
 static void list_erroring(const struct problems *problems, struct route_request *request)
 {
-	uint32_t *ports = xcalloc(problems_count_of(problems, LINK_ERRORS), sizeof(*ports));
+	const struct fabric *fabric = request->fabric;
+	uint32_t *ports = xcalloc(problems_count_of(problems, LINK_ERRORS) +
+					  problems_count_of(problems, FLAPPING_LINK),
+				  sizeof(*ports));
 
-	for (size_t i = 0; i < problems->count; i++)
-		if (!strcmp(problems->list[i].kind, LINK_ERRORS))
-			ports[request->erroring_count++] = problems->list[i].subject;
+	for (size_t i = 0; i < problems->count; i++) {
+		const struct problem *problem = &problems->list[i];
+
+		if (!strcmp(problem->kind, LINK_ERRORS))
+			ports[request->erroring_count++] = problem->subject;
+		if (strcmp(problem->kind, FLAPPING_LINK) != 0 || !problem->places.count)
+			continue;
+
+		/* A link between switches is the only place of its problem. */
+		struct problem_end end = problem->places.list->at;
+		uint32_t node = fabric_node_by_guid(fabric, end.guid);
+
+		if (node != NO_INDEX && end.port <= fabric->nodes[node].port_count)
+			ports[request->erroring_count++] = fabric_port_at(fabric, node, end.port);
+	}
 	request->erroring = ports;
 }
 

@@ -116,7 +116,7 @@ static void review(const struct routing_job *job)
 
 static bool route_unicast(const struct routing_job *job)
 {
-	if (job->previous && !job->held &&
+	if (job->previous && !job->held && !job->trusted &&
 	    fattree_state_share(job->fabric, job->plan, job->previous))
 		return true;
 

@@ -26,6 +26,12 @@ static void mark_broken(const struct routing_job *job, const struct graph *graph
 		stale[lid] |= lost[job->plan->lft[vertex->sw]->port[lid]];
 }
 
+static void mark_doubtful(const struct routing_job *job, uint32_t sw, bool *stale)
+{
+	for (uint32_t lid = 0; lid < job->plan->lid_count; lid++)
+		stale[lid] |= plan_port(job->trusted, sw, lid) == NO_ROUTE;
+}
+
 bool *stale_routes_find(const struct routing_job *job, const struct graph *graph)
 {
 	const struct fattree_state *past = job->previous ? job->previous->engine_state : NULL;
@@ -49,6 +55,8 @@ bool *stale_routes_find(const struct routing_job *job, const struct graph *graph
 	}
 	for (uint32_t v = 0; !all && v < graph->count; v++)
 		mark_broken(job, graph, v, stale);
+	for (uint32_t v = 0; job->trusted && v < graph->count; v++)
+		mark_doubtful(job, graph->vertices[v].sw, stale);
 	return stale;
 }
 

@@ -13,6 +13,7 @@
 #include "routing/fattree/balance.h"
 #include "routing/fattree/detour.h"
 #include "routing/fattree/extra_lids.h"
+#include "routing/fattree/likely_links.h"
 #include "routing/fattree/link_loads.h"
 #include "routing/fattree/stale_routes.h"
 #include "routing/fattree/state.h"
@@ -165,11 +166,41 @@ static void repair(struct filler *f, const struct destination *to)
 	fattree_state_remember_homes(f->state, to->lid, f->ports, f->home);
 }
 
+/* Another SM's column may have longer paths, and new entries could then break the order. */
+static void free_doubtful_entries(struct filler *f, const struct destination *to)
+{
+	for (uint32_t v = 0; v < f->graph->count; v++) {
+		if (v != to->vertex && allowed_link(f, v, f->ports[v]) == NO_INDEX) {
+			memset(f->balance.movable, false, f->graph->count);
+			return;
+		}
+		f->balance.movable[v] =
+			plan_port(f->job->trusted, f->graph->vertices[v].sw, to->lid) == NO_ROUTE;
+	}
+}
+
+static void infer(struct filler *f, const struct destination *to)
+{
+	struct balance *balance = &f->balance;
+
+	free_doubtful_entries(f, to);
+	if (!memchr(balance->movable, true, f->graph->count))
+		return;
+	balance_read(balance, f->ports, LINK_NEW);
+	balance_remove(balance);
+	likely_links_choose(balance, &f->paths);
+	balance_add(balance);
+	write_column(f, to);
+}
+
 static void improve(struct filler *f, const struct destination *to)
 {
 	struct balance *balance = &f->balance;
 
-	memset(balance->movable, true, f->graph->count);
+	if (f->job->trusted)
+		free_doubtful_entries(f, to);
+	else
+		memset(balance->movable, true, f->graph->count);
 	balance_read(balance, f->ports, LINK_NEW);
 	balance_remove(balance);
 	f->unimproved = balance_spread(balance, &f->paths, false) ? 0 : f->unimproved + 1;
@@ -313,7 +344,7 @@ static void fill_role(struct filler *f, enum role role)
 		return;
 
 	struct traffic *traffic = &f->state->traffic[role];
-	struct detours *detours = detours_create(f->job);
+	struct detours *detours = f->job->trusted ? NULL : detours_create(f->job);
 	bool weighs = role != ROLE_EXTRA_LIDS, carried = false;
 
 	f->role = role;
@@ -329,11 +360,14 @@ static void fill_role(struct filler *f, enum role role)
 		detours_take(detours, f->detoured, f->detoured_count, weighs ? &f->balance : NULL,
 			     carried);
 	detours_destroy(detours);
-	if (weighs && f->past && f->has_new_links)
+	if (weighs && f->job->trusted)
+		go_through_work(f, infer);
+	else if (weighs && f->past && f->has_new_links)
 		repair_with_new_links(f);
 	else
 		go_through_work(f, repair);
-	for (unsigned round = 0; weighs && !f->past && round < MAX_ROUNDS; round++)
+	for (unsigned round = 0; weighs && (!f->past || f->job->trusted) && round < MAX_ROUNDS;
+	     round++)
 		go_through_work(f, improve);
 	add_compute_load(f, -1);
 	if (weighs)
@@ -357,7 +391,8 @@ static void register_lid(struct filler *f, const struct destination *to)
 	lid->routed = true;
 	lid->ownerless = false;
 	lid->late = (!known || was_late) && f->state->damaged;
-	f->stale[to->lid] |= !known || (to->offset && f->stale[to->lid - 1]);
+	/* A port's further LIDs follow its base LID, unless that only loses the routes of a job. */
+	f->stale[to->lid] |= !known || (to->offset && f->stale[to->lid - 1] && !f->job->trusted);
 	f->state->arrivals += lid->role == ROLE_COMPUTE && (!known || (was_late && !lid->late));
 }
 

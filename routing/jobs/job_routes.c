@@ -9,6 +9,8 @@
 #include <stdlib.h>
 
 #include "routing/jobs/placer.h"
+#include "routing/jobs/senders.h"
+#include "routing/table_diff.h"
 #include "util/alloc.h"
 #include "util/bitset.h"
 #include "util/rng.h"
@@ -298,12 +300,14 @@ static void keep_paths(struct overlay *o, uint32_t index)
 
 /*
  * A ring that a fault has pushed onto a shared link leaves it as soon as it can. A job that is
- * found with no routes of its own may have been announced just before the last master went.
+ * found with no routes of its own may have been announced just before the last master went. That
+ * cannot be told if the general solution was adopted, since it may then hold the job's routes.
  */
 static bool may_move_ring(const struct overlay *o, uint32_t index)
 {
-	return o->request->found ? !o->placements[index].has_kept_routes
-				 : o->state->links_have_changed;
+	return o->request->found
+		       ? !o->placements[index].has_kept_routes && !o->request->general->adopted
+		       : o->state->links_have_changed;
 }
 
 /* A job that shares hosts with a job whose routes move is recounted only at its next change. */
@@ -339,6 +343,14 @@ static bool could_be_refined(const struct overlay *o)
 	return false;
 }
 
+static bool has_displaced_flows(const struct overlay *o)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(o->state->displaced); i++)
+		if (o->state->displaced[i])
+			return true;
+	return false;
+}
+
 static void place_jobs(struct overlay *o)
 {
 	uint32_t count = o->state->job_count;
@@ -350,7 +362,8 @@ static void place_jobs(struct overlay *o)
 	for (uint32_t i = 0; i < count; i++)
 		if (all_are_running || o->pasts[i])
 			keep_paths(o, i);
-	o->state->is_provisional = o->request->is_urgent && !all_are_running && could_be_refined(o);
+	o->state->is_provisional = o->request->is_urgent &&
+				   (all_are_running ? has_displaced_flows(o) : could_be_refined(o));
 	if (!o->state->is_provisional)
 		refine_jobs(o);
 	for (uint32_t i = 0; !all_are_running && i < count; i++) {
@@ -461,15 +474,53 @@ const struct footprint *job_routes_footprint(const struct plan *plan, const stru
 	return state && index != NO_INDEX ? &state->jobs[index].footprint : NULL;
 }
 
-void job_routes_mark_lids(const struct job_list *jobs, const struct fabric *fabric,
-			  uint32_t lid_count, uint64_t *lids)
-{
-	for (uint32_t i = 0; jobs && i < jobs->count + jobs->ended_count; i++) {
-		struct job_port *ports = traffic_locate(jobs->jobs[i], fabric, lid_count);
+/* Tables that were found in the switches */
 
-		for (uint32_t k = 0; k < jobs->jobs[i]->port_count; k++)
-			if (ports[k].lid)
-				bitset_add(lids, ports[k].lid);
-		free(ports);
+/* The walk ends at an entry that is erased already, so a loop in the tables ends it too. */
+static void erase_path(const struct fabric *fabric, struct plan *tables, uint32_t sw,
+		       const struct job_port *to)
+{
+	while (sw != NO_INDEX && sw != to->sw) {
+		const struct node *node = fabric_switch_node(fabric, sw);
+		uint8_t number = plan_port(tables, sw, to->lid);
+
+		if (number == NO_ROUTE || number > node->port_count)
+			return;
+		engine_set_port(tables, sw, to->lid, NO_ROUTE);
+		sw = fabric_switch_of(fabric, fabric->ports[node->first_port + number].peer);
 	}
+}
+
+/* Skips the LIDs in `lids`, since an older job holds those, and adds the others. */
+static void erase_job(const struct job *job, const struct fabric *fabric, struct plan *tables,
+		      uint64_t *lids)
+{
+	struct job_port *ports = traffic_locate(job, fabric, MAX_UNICAST_LID + 1);
+	struct senders senders;
+
+	senders_init(&senders, job, ports, fabric->switch_count);
+	for (uint32_t rank = 0; rank < job->host_count; rank++) {
+		for (uint32_t rail = 0; rail < job_rails(job, rank); rail++) {
+			const struct job_port *to = &ports[job->first[rank] + rail];
+
+			if (!to->lid || bitset_has(lids, to->lid))
+				continue;
+			bitset_add(lids, to->lid);
+			senders_list(&senders, rank, rail);
+			for (uint32_t i = 0; i < senders.count; i++)
+				erase_path(fabric, tables, senders.list[i].sw, to);
+		}
+	}
+	senders_release(&senders);
+	free(ports);
+}
+
+struct plan *job_routes_erase(const struct job_list *jobs, const struct fabric *fabric,
+			      const struct plan *found, uint64_t *lids)
+{
+	struct plan *tables = table_diff_copy_rows(fabric, found, found->lid_count);
+
+	for (uint32_t i = 0; i < jobs->count + jobs->ended_count; i++)
+		erase_job(jobs->jobs[i], fabric, tables, lids);
+	return tables;
 }

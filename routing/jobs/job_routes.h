@@ -45,6 +45,10 @@ bool job_routes_are_provisional(const struct plan *plan);
 /* Borrowed from the plan, which may be NULL. NULL if the plan has not placed that job. */
 const struct footprint *job_routes_footprint(const struct plan *plan, const struct job *job);
 
-/* Adds the LIDs of the list's jobs, running or ended, to a bit set. Accepts a NULL list. */
-void job_routes_mark_lids(const struct job_list *jobs, const struct fabric *fabric,
-			  uint32_t lid_count, uint64_t *lids);
+/*
+ * Returns a copy of tables that were found in the switches, with NO_ROUTE in each entry on a path
+ * of the list's jobs, running or ended. Adds the LIDs of those jobs to the bit set `lids`, which
+ * must be empty.
+ */
+struct plan *job_routes_erase(const struct job_list *jobs, const struct fabric *fabric,
+			      const struct plan *found, uint64_t *lids);

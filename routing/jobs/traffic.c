@@ -3,10 +3,31 @@
 #include "routing/graph.h"
 #include "util/alloc.h"
 
+static void locate_awaited(const struct job *job, const struct fabric *fabric, uint32_t lid_count,
+			   struct job_port *ports)
+{
+	struct guid_map awaited = { 0 };
+
+	for (uint32_t i = 0; i < fabric->awaited_count; i++)
+		guid_map_set(&awaited, fabric->awaited[i].guid, i);
+	for (uint32_t i = 0; i < job->port_count; i++) {
+		uint32_t index = guid_map_get(&awaited, job->guids[i]);
+		const struct awaited_host *host =
+			index == NO_INDEX ? NULL : &fabric->awaited[index];
+
+		if (host && !ports[i].lid && host->lid < lid_count)
+			ports[i] = (struct job_port){ host->lid,
+						      fabric_switch_of(fabric, host->exit_port),
+						      .exit_port = host->exit_port };
+	}
+	guid_map_clear(&awaited);
+}
+
 struct job_port *traffic_locate(const struct job *job, const struct fabric *fabric,
 				uint32_t lid_count)
 {
 	struct job_port *ports = xcalloc(job->port_count, sizeof(*ports));
+	uint32_t located = 0;
 
 	for (uint32_t i = 0; i < job->port_count; i++) {
 		uint32_t endpoint = fabric_endpoint_by_guid(fabric, job->guids[i]);
@@ -18,7 +39,10 @@ struct job_port *traffic_locate(const struct job *job, const struct fabric *fabr
 					      fabric_switch_of(fabric, exit), .exit_port = exit };
 		if (fabric_is_live_endpoint(fabric, endpoint))
 			ports[i].mbps = port_rate_mbps(&fabric->ports[exit]);
+		located++;
 	}
+	if (located < job->port_count)
+		locate_awaited(job, fabric, lid_count, ports);
 	return ports;
 }
 

@@ -12,6 +12,7 @@
 #include "daemon/record/record_jobs.h"
 #include "fabric/names.h"
 #include "mad/smp.h"
+#include "routing/quality/quality.h"
 #include "sim/tables.h"
 #include "sweep/internal.h"
 #include "tests/soak/faults/random_faults.h"
@@ -38,7 +39,7 @@ struct run {
 };
 
 static struct {
-	unsigned changes, writes, faults, drains, takeovers, restarts;
+	unsigned changes, writes, faults, drains, hosts_off, takeovers, restarts;
 } totals;
 
 /* Tables */
@@ -329,41 +330,30 @@ static void drain_or_undrain(struct run *run)
 	free(words);
 }
 
-/* A new master may move only routes of jobs, and only those that are still the general ones. */
-static bool has_moved_placed_routes(const struct run *run, const uint8_t *before)
+/* A new master may move only routes of jobs, and only those that were still the general ones. */
+static void assert_routes_stay(const struct run *run, const uint8_t *before,
+			       const struct plan *plan)
 {
 	const struct fabric *truth = testbed_truth(run->testbed);
 	const struct job_list *jobs = jobs_of(master_of(run)->harness);
 	uint8_t *now = read_tables(run->testbed);
-	bool may_move[MAX_LIDS] = { false }, has_moved = false;
+	bool may_move[MAX_LIDS] = { false };
 
 	for (uint32_t i = 0; i < jobs->count; i++)
 		mark_lids(truth, jobs->jobs[i], may_move);
+	for (uint32_t sw = 0; sw < plan->switch_count; sw++)
+		for (uint32_t lid = 0; lid < MAX_LIDS; lid++)
+			may_move[lid] &=
+				plan_port(plan, sw, lid) == plan_port(plan_general(plan), sw, lid);
 	for (size_t i = 0; i < (size_t)truth->switch_count * MAX_LIDS; i++)
-		may_move[i % MAX_LIDS] &= before[i] == run->first[i];
-	for (size_t i = 0; i < (size_t)truth->switch_count * MAX_LIDS; i++)
-		has_moved |= now[i] != before[i] && !may_move[i % MAX_LIDS];
+		if (now[i] != before[i] && !may_move[i % MAX_LIDS])
+			fail_msg("seed %" PRIu64 ": the new master has moved routes", run->seed);
 	free(now);
-	return has_moved;
 }
 
-/*
- * The master goes, in half the cases while it changes a job. The fabric is whole, since a master
- * takes a cable that it has never seen for a new one, with or without jobs.
- */
-static void lose_master(struct run *run)
+static void replace_master(struct run *run)
 {
 	struct sm_instance *master = master_of(run);
-	bool is_idle = rng_chance(&run->testbed->rng, 0.5);
-
-	mend(run);
-	undrain(run);
-	change_one_job(run);
-	if (!is_idle)
-		begin_change_and_pause(run);
-
-	uint32_t count = jobs_of(master->harness)->count;
-	uint8_t *before = read_tables(run->testbed);
 
 	log_info("FAULT: the master is killed");
 	sm_harness_crash(master->harness);
@@ -372,26 +362,124 @@ static void lose_master(struct run *run)
 	instance_start(master);
 	settle(run);
 	*(run->multi_sm->count > 1 ? &totals.takeovers : &totals.restarts) += 1;
-	if (is_idle)
-		assert_int_equal(jobs_of(master_of(run)->harness)->count, count);
-	if (is_idle && has_moved_placed_routes(run, before))
-		fail_msg("seed %" PRIu64 ": the new master has moved routes", run->seed);
+}
+
+static void replace_idle_master(struct run *run)
+{
+	struct sm_harness *harness = master_of(run)->harness;
+	uint32_t count = jobs_of(harness)->count;
+	uint8_t *before = read_tables(run->testbed);
+	struct plan *plan = plan_get(manager_view(harness->manager)->plan);
+
+	replace_master(run);
+	assert_int_equal(jobs_of(master_of(run)->harness)->count, count);
+	assert_routes_stay(run, before, plan);
+	plan_put(plan);
 	free(before);
 }
 
-/* The tables are then no longer the first ones, but the new master must lose no route. */
+/*
+ * The master goes, in half the cases while it changes a job. The fabric is whole, since a master
+ * takes a cable that it has never seen for a new one, with or without jobs.
+ */
+static void lose_master(struct run *run)
+{
+	bool is_idle = rng_chance(&run->testbed->rng, 0.5);
+
+	mend(run);
+	undrain(run);
+	change_one_job(run);
+	if (is_idle) {
+		replace_idle_master(run);
+		return;
+	}
+	begin_change_and_pause(run);
+	replace_master(run);
+}
+
+static bool is_plain_host(const struct run *run, uint32_t port)
+{
+	const struct fabric *truth = testbed_truth(run->testbed);
+
+	for (size_t i = 0; i < run->multi_sm->count; i++)
+		if (run->multi_sm->sms[i].harness->port == port)
+			return false;
+	return fabric_node_of(truth, port)->type == NODE_ADAPTER &&
+	       fabric_is_live_end_port(truth, port) &&
+	       fabric_is_switch_port(truth, truth->ports[port].peer);
+}
+
+/* Unplugs a host that runs no manager, if it finds one. */
+static void switch_host_off(struct run *run)
+{
+	const struct fabric *truth = testbed_truth(run->testbed);
+	uint32_t port = 0;
+
+	for (uint32_t tries = 0; !tries || !is_plain_host(run, port); tries++) {
+		if (tries == truth->port_count)
+			return;
+		port = rng_below(&run->testbed->rng, truth->port_count);
+	}
+	log_info("FAULT: unlink %s", port_label(truth, port).text);
+	run->is_audited = false;
+	run->pulled = port;
+	totals.hosts_off++;
+	sim_unlink(run->testbed->sim, port);
+	testbed_run(run->testbed, SIM_S(1));
+	settle(run);
+	run->is_audited = true;
+}
+
+static struct quality quality_of(const struct sm_harness *harness)
+{
+	const struct view *view = manager_view(harness->manager);
+	struct quality quality;
+
+	quality_measure(view->fabric, view->plan, &quality);
+	return quality;
+}
+
+static void end_all_jobs(struct run *run)
+{
+	mend(run);
+	undrain(run);
+	json_decref(ask(run, "job sync"));
+	testbed_run(run->testbed, SIM_S(3));
+	settle(run);
+}
+
+/* The new master must move no route, and the tables must be about as good as before in the end. */
 static void lose_master_beside_a_fault(struct run *run)
 {
-	struct sm_instance *master = master_of(run);
+	static void (*const faults[])(struct run *) = { switch_host_off, pull_or_mend,
+							drain_or_undrain };
+	double first = quality_of(master_of(run)->harness).random_bandwidth;
 
+	for (int i = 0; i < MAX_IDS; i++)
+		change_one_job(run);
+	faults[run->seed % ARRAY_SIZE(faults)](run);
+	testbed_run(run->testbed, SIM_S(5));
+	settle(run);
+	replace_idle_master(run);
+	for (int i = 0; i < MAX_IDS; i++)
+		change_one_job(run);
+	end_all_jobs(run);
+
+	double last = quality_of(master_of(run)->harness).random_bandwidth;
+
+	if (last < 0.9 * first)
+		fail_msg("seed %" PRIu64 ": the bandwidth has fallen from %.3f to %.3f", run->seed,
+			 first, last);
+}
+
+/* A master that goes while it writes, and beside a fault, leaves tables that lose no route. */
+static void lose_busy_master_beside_a_fault(struct run *run)
+{
+	for (int i = 0; i < MAX_IDS; i++)
+		change_one_job(run);
 	pull_or_mend(run);
 	begin_change_and_pause(run);
-	log_info("FAULT: the master is killed");
-	sm_harness_crash(master->harness);
-	if (run->multi_sm->count > 1)
-		settle(run);
-	instance_start(master);
-	settle(run);
+	replace_master(run);
 	for (int i = 0; i < MAX_IDS; i++)
 		change_one_job(run);
 	mend(run);
@@ -466,19 +554,14 @@ static void run_seed(uint64_t seed)
 	run.is_audited = true;
 	for (unsigned end = totals.changes + CHANGES_PER_SEED; totals.changes < end;)
 		steps[rng_below(&run.testbed->rng, ARRAY_SIZE(steps))](&run);
-	mend(&run);
-	undrain(&run);
-	json_decref(ask(&run, "job sync"));
-	testbed_run(run.testbed, SIM_S(3));
-	settle(&run);
+	end_all_jobs(&run);
 	for (size_t i = 0; i < run.multi_sm->count; i++)
 		assert_int_equal(jobs_of(run.multi_sm->sms[i].harness)->ended_count, 0);
 
 	unsigned changes = count_changes(run.testbed, run.first, NULL);
 
-	for (int i = 0; i < MAX_IDS; i++)
-		change_one_job(&run);
 	lose_master_beside_a_fault(&run);
+	lose_busy_master_beside_a_fault(&run);
 	if (run.lost_pairs || run.loops || changes)
 		fail_msg("seed %" PRIu64 ": %u writes lost a route, %u made a loop, and %u entries "
 			 "are not the first ones",
@@ -498,9 +581,9 @@ static void jobs_lose_no_route_and_leave_the_first_tables(void **state)
 		scratch_leave(&scratch);
 	}
 	print_message("%u starts and ends, %u audited writes, %u pulled cables, %u drains, %u "
-		      "takeovers, %u restarts\n",
-		      totals.changes, totals.writes, totals.faults, totals.drains, totals.takeovers,
-		      totals.restarts);
+		      "hosts off, %u takeovers, %u restarts\n",
+		      totals.changes, totals.writes, totals.faults, totals.drains, totals.hosts_off,
+		      totals.takeovers, totals.restarts);
 	assert_true(seed_count < 10 || (totals.writes && totals.faults && totals.takeovers));
 }
 
@@ -677,6 +760,23 @@ static void a_ring_keeps_off_a_link_with_errors(void **state)
 			     testbed_truth(testbed)->ports[bad].number);
 }
 
+static void a_ring_keeps_off_a_link_that_has_flapped(void **state)
+{
+	struct testbed *testbed =
+		scenario_up(state, TREE, (const char *[]){ "isolate_bad_links", "false", NULL });
+	uint32_t bad = scenario_port(testbed, "leaf0:5");
+	uint32_t sw = fabric_switch_of(testbed_truth(testbed), bad);
+	uint32_t lid = fabric_lid_of(testbed_truth(testbed), scenario_port(testbed, "h00004"));
+	uint8_t number = sim_lft_entry(testbed->sim, sw, lid);
+
+	sim_flap(testbed->sim, bad + number - 5, SIM_S(15), 3);
+	testbed_run(testbed, SIM_S(90));
+	assert_string_not_equal(scenario_problem(testbed->harness, "flapping-link"), "");
+	assert_int_equal(sim_lft_entry(testbed->sim, sw, lid), number);
+	client_assert_true(client_ask(testbed, "job start a h00000,h00004"), "placed");
+	assert_int_not_equal(sim_lft_entry(testbed->sim, sw, lid), number);
+}
+
 static void a_drain_and_a_review_finish_beside_a_busy_scheduler(void **state)
 {
 	struct testbed *testbed = scenario_up(state, TREE, NULL);
@@ -696,15 +796,118 @@ static void a_drain_and_a_review_finish_beside_a_busy_scheduler(void **state)
 	sim_timer_stop(sim_clock(testbed->sim), &scheduler.timer);
 }
 
+/* Deals the hosts out to the jobs at random, and starts those. */
+static void start_scattered_jobs(struct testbed *testbed, unsigned host_count, unsigned job_count)
+{
+	for (unsigned job = 0; job < job_count; job++) {
+		char words[1024];
+		int length = snprintf(words, sizeof(words), "job start j%u", job);
+
+		for (unsigned host = 0; host < host_count; host++)
+			if (rng_mix(host + 1) % job_count == job)
+				length += snprintf(words + length, sizeof(words) - length, " h%05u",
+						   host);
+		client_assert_true(client_ask(testbed, words), "placed");
+	}
+}
+
+static void restart_with_state_dir(struct testbed *testbed)
+{
+	sm_harness_stop(testbed->harness);
+	set_state_dir(testbed->harness->config, "state");
+	sm_harness_start(testbed->harness);
+	scenario_converge(testbed);
+}
+
+static void a_restart_beside_a_fault_writes_nothing(void **state)
+{
+	static const struct {
+		const char *shape, *unplugged, *drained;
+		unsigned busy_hosts, jobs;
+		bool returns_exactly;
+	} cases[] = {
+		{ "tree3:4,4,4,4,4", "h00063", NULL, 60, 8, true },
+		{ "tree3:4,4,4,4,4", "h00033", NULL, 64, 2, true },
+		{ "tree3:4,4,4,4,4", NULL, "leaf1-1:5", 64, 4, true },
+		{ "tree3:4,4,4,4,4", "leaf1-1:5", NULL, 64, 8, false },
+		{ "tree3:4,4,4,4,4", "mid1-1:6", NULL, 64, 8, false },
+		{ "tree:8,12,8", "leaf3:10", NULL, 96, 8, false },
+		{ "tree:8,12,8 --scramble", "h00033", NULL, 96, 8, false },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct testbed *testbed = scenario_up(state, cases[i].shape, NULL);
+		uint32_t port = scenario_port(testbed, cases[i].unplugged ?: cases[i].drained);
+		char words[64];
+		void *scratch;
+
+		assert_int_equal(scratch_enter(&scratch), 0);
+		restart_with_state_dir(testbed);
+
+		uint8_t *first = read_tables(testbed);
+
+		start_scattered_jobs(testbed, cases[i].busy_hosts, cases[i].jobs);
+		snprintf(words, sizeof(words), "undrain %s", cases[i].drained ?: "");
+		if (cases[i].drained)
+			client_assert_true(client_ask(testbed, words + strlen("un")), "lossless");
+		else
+			sim_unlink(testbed->sim, port);
+		testbed_run(testbed, SIM_S(5));
+
+		uint64_t writes = sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT];
+
+		sm_harness_stop(testbed->harness);
+		sm_harness_start(testbed->harness);
+		testbed_run(testbed, SIM_S(15));
+		assert_int_equal(jobs_of(testbed->harness)->count, cases[i].jobs);
+		assert_int_equal(sim_stats(testbed->sim)->sets[UMAD_SM_ATTR_LINEAR_FT], writes);
+		if (cases[i].drained)
+			client_assert_true(client_ask(testbed, words), "lossless");
+		else
+			sim_relink(testbed->sim, port);
+		testbed_run(testbed, SIM_S(15));
+		json_decref(client_ask(testbed, "job sync"));
+		assert_true(quality_of(testbed->harness).shift_bandwidth >= 0.98);
+		if (cases[i].returns_exactly)
+			assert_int_equal(count_changes(testbed, first, NULL), 0);
+		free(first);
+		scenario_end(state);
+		scratch_leave(&scratch);
+	}
+}
+
+static void rings_are_freed_when_a_restart_changes_the_lids(void **state)
+{
+	struct testbed *testbed = scenario_up(state, "tree:8,12,8", NULL);
+	void *scratch;
+
+	assert_int_equal(scratch_enter(&scratch), 0);
+	restart_with_state_dir(testbed);
+	start_scattered_jobs(testbed, 96, 4);
+	sm_harness_stop(testbed->harness);
+	testbed->harness->config->lmc = 1;
+	sm_harness_start(testbed->harness);
+	testbed_run(testbed, SIM_S(15));
+	for (char id[] = "j0"; id[1] < '4'; id[1]++) {
+		assert_true(bandwidth_of(testbed, id, "bandwidth", "ring") == 1);
+		assert_true(bandwidth_of(testbed, id, "bandwidth", "reverse_ring") == 1);
+	}
+	scenario_end(state);
+	scratch_leave(&scratch);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(jobs_lose_no_route_and_leave_the_first_tables),
 		SCENARIO(a_busy_scheduler_delays_no_repair),
 		SCENARIO(a_start_answers_when_its_ring_is_free),
+		SCENARIO(a_restart_beside_a_fault_writes_nothing),
+		SCENARIO(rings_are_freed_when_a_restart_changes_the_lids),
 		SCENARIO(a_lost_end_is_made_up_for),
 		SCENARIO(bad_hosts_are_refused_by_name),
 		SCENARIO(a_ring_keeps_off_a_link_with_errors),
+		SCENARIO(a_ring_keeps_off_a_link_that_has_flapped),
 		SCENARIO(a_drain_and_a_review_finish_beside_a_busy_scheduler),
 	};
 
