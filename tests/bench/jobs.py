@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures what jobs cost a running weftd on weftsim, and whether they delay a repair.
+"""Measures what jobs and `why` cost a running weftd on weftsim, and whether they delay a repair.
 
   jobs.py BUILD-DIRECTORY [SHAPE]
 """
@@ -133,11 +133,37 @@ def measure_repairs(cluster: Cluster, what: str) -> None:
     report(f"a repair {what}", "ms", times)
 
 
-def measure(cluster: Cluster) -> None:
+def measure_why(cluster: Cluster, build: Path) -> None:
+    """Times `weftctl why` over hosts picked at random, and repairs while it is asked in a loop."""
+    hosts = ",".join(sorted(random.Random(2).sample(cluster.free, min(1024, len(cluster.free)))))
+    stop = threading.Event()
+
+    def ask() -> float:
+        began = time.monotonic()
+        subprocess.run([build / "weftctl", "--socket", cluster.socket, "why", hosts], check=True,
+                       stdout=subprocess.DEVNULL)
+        return (time.monotonic() - began) * 1000
+
+    def keep_asking() -> None:
+        while not stop.is_set():
+            ask()
+
+    report("why over 1,024 hosts", "ms", [ask() for _ in range(RUNS)])
+    asker = threading.Thread(target=keep_asking)
+    asker.start()
+    try:
+        measure_repairs(cluster, "while why is asked without pause")
+    finally:
+        stop.set()
+        asker.join()
+
+
+def measure(cluster: Cluster, build: Path) -> None:
     cluster.await_idle()
     cluster.free = sorted(node["name"].split()[0] for node in cluster.ask("nodes")["nodes"]
                           if node["type"] != "switch")
     measure_repairs(cluster, "with no job")
+    measure_why(cluster, build)
     largest = min(2048, len(cluster.free) // 4)
     for _ in range(500):
         cluster.allocate(min(2 << cluster.rng.randrange(11), largest))
@@ -163,7 +189,7 @@ def main() -> None:
         shape = sys.argv[2] if sys.argv[2:] else "tree3:18,18,18,36,18"
         cluster = Cluster(Path(sys.argv[1]).resolve(), shape, Path(home))
         try:
-            measure(cluster)
+            measure(cluster, Path(sys.argv[1]).resolve())
         finally:
             cluster.close()
 
