@@ -11,6 +11,7 @@
 #include "daemon/commands/problem_jobs.h"
 #include "daemon/commands/problem_json.h"
 #include "daemon/commands/separated_hosts.h"
+#include "daemon/loop.h"
 #include "daemon/record/record_jobs.h"
 #include "fabric/route_usage.h"
 #include "util/alloc.h"
@@ -34,12 +35,14 @@ struct question {
 	struct route_usage usage; /* Zeroed if the view has no routes. */
 	struct problem_summary summary;
 	uint8_t *touches; /* An enum touch for each problem of the summary. */
+	struct event *patience; /* Ends the wait for a repair. NULL until there has been one. */
 };
 
 static void release_question(void *copy)
 {
 	struct question *question = copy;
 
+	loop_free(question->patience);
 	route_usage_release(&question->usage);
 	problem_summary_release(&question->summary);
 	view_put(question->view);
@@ -251,10 +254,33 @@ static json_t *routes_json(const struct question *question)
 			  first_failure(view, &usage->unknown));
 }
 
+static void on_patience_ended(evutil_socket_t fd, short what, void *context)
+{
+	struct control_host *host = context;
+
+	host->wake(host);
+}
+
+/* A question that takes several slices lets a repair go first, unless that repair is stuck. */
+static bool waits_for_repair(struct call *call, struct question *question)
+{
+	static const struct timeval longest_wait = { .tv_usec = 400000 };
+
+	if (!question->usage.next_lid || !manager_status(question->manager)->is_repairing)
+		return false;
+	if (!question->patience) {
+		question->patience = loop_timer(call->host->base, on_patience_ended, call->host);
+		evtimer_add(question->patience, &longest_wait);
+	}
+	return evtimer_pending(question->patience, NULL);
+}
+
 static bool finish(struct call *call)
 {
 	struct question *question = call->state;
 
+	if (waits_for_repair(call, question))
+		return false;
 	if (!route_usage_advance(&question->usage, STEPS_PER_SLICE)) {
 		call->host->wake(call->host);
 		return false;

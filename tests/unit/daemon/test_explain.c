@@ -1,5 +1,6 @@
 /* why, path and the order of status, on the control socket; and names from the map. */
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "fabric/lookup.h"
 #include "fabric/names.h"
@@ -231,6 +232,28 @@ static void test_why_covers_leaves_and_the_routes_among_the_hosts(void **state)
 	json_decref(answer);
 }
 
+static void test_a_large_why_lets_a_repair_go_first(void **state)
+{
+	rig_publish(400);
+	rig.manager.status.is_repairing = true;
+
+	int fd = rig_connect();
+
+	rig_send(fd, "{\"command\": \"why\", \"args\": [\"host*\"]}\n");
+	rig_run(10);
+
+	unsigned wakes = rig.wakes;
+
+	call_queue_poll(rig.calls);
+	assert_int_equal(rig.wakes, wakes);
+	rig.manager.status.is_repairing = false;
+	for (int slice = 0; slice < 100; slice++)
+		call_queue_poll(rig.calls);
+	assert_true(rig.wakes > wakes);
+	assert_answer(rig_receive(fd), "{'problems': []}");
+	close(fd);
+}
+
 static void test_why_names_an_adapter_that_left_before_the_start(void **state)
 {
 	struct fabric *known = fabric_copy(rig.manager.view->fabric);
@@ -455,6 +478,7 @@ int main(void)
 		RIG_TEST(test_why_names_what_is_expected_and_was_never_seen),
 		RIG_TEST(test_why_finds_hosts_that_no_partition_joins),
 		RIG_TEST(test_why_keeps_a_replaced_adapter_until_the_map_is_corrected),
+		RIG_TEST(test_a_large_why_lets_a_repair_go_first),
 		RIG_TEST(test_listings_take_sets),
 		RIG_TEST(test_limited_members),
 	};
