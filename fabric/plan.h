@@ -143,9 +143,11 @@ static inline unsigned plan_lane(const struct plan *plan, uint32_t sw, unsigned 
 	return plan->turn_vl ? plan->turn_vl[sw][in * (port_count + 1) + out] : 0;
 }
 
+/* In tables that were read from the switches, a row may be shorter than the plan says. */
 static inline uint8_t plan_port(const struct plan *plan, uint32_t sw, uint32_t lid)
 {
-	if (sw >= plan->switch_count || !plan->lft[sw] || lid >= plan->lid_count)
+	if (sw >= plan->switch_count || !plan->lft[sw] || lid >= plan->lid_count ||
+	    lid >= plan->lft[sw]->lid_count)
 		return NO_ROUTE;
 	return plan->lft[sw]->port[lid];
 }
