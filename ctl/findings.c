@@ -51,10 +51,10 @@ void finding_print(FILE *out, const json_t *finding)
 
 void finding_print_since(FILE *out, const json_t *finding)
 {
-	struct tm utc = { 0 };
+	time_t since;
 
-	if (strptime(field_text(finding, "since"), "%FT%T", &utc))
-		fprintf(out, "    Began %s\n", format_moment(timegm(&utc)).text);
+	if (time_read(field_text(finding, "since"), &since))
+		fprintf(out, "    Began %s\n", format_moment(since).text);
 }
 
 void finding_print_advice(FILE *out, const json_t *finding)

@@ -51,6 +51,27 @@ struct cell format_rate_name(const json_t *link)
 	return cell_printf("%lldx%s", field_integer(link, "lanes"), cell_at(link, "speed").text);
 }
 
+const char *time_read(const char *stamp, time_t *seconds)
+{
+	struct tm parts = { 0 };
+	const char *fraction = strptime(stamp, "%FT%T", &parts);
+
+	*seconds = timegm(&parts);
+	return fraction;
+}
+
+struct cell format_time(const json_t *stamp)
+{
+	time_t seconds;
+	struct tm parts;
+	char date[32];
+
+	if (!time_read(json_string_value(stamp) ?: "", &seconds) || !localtime_r(&seconds, &parts))
+		return cell_of(stamp);
+	strftime(date, sizeof(date), "%F %T", &parts);
+	return cell_printf("%s", date);
+}
+
 struct cell format_moment(time_t then)
 {
 	long long seconds = time(NULL) - then;

@@ -23,6 +23,11 @@ struct cell time_at(const json_t *object, const char *path);
 struct cell format_name(const json_t *name);
 /* An object with "lanes" and "speed", as 4xEDR. */
 struct cell format_rate_name(const json_t *link);
+/* Reads one of the daemon's times, in UTC. Returns what follows its seconds, or NULL if it is none.
+ */
+const char *time_read(const char *stamp, time_t *seconds);
+/* One of the daemon's times in the local time zone, to the second. Other text stays as it is. */
+struct cell format_time(const json_t *stamp);
 /* A past time, as "5 min ago (2020-01-31 12:00:00 UTC)". */
 struct cell format_moment(time_t then);
 

@@ -18,15 +18,10 @@ static void print_json(FILE *out, const json_t *value)
 static struct cell local_time(const json_t *event)
 {
 	struct cell stamp = cell_at(event, "time");
-	struct tm parts = { 0 };
-	const char *fraction = strptime(stamp.text, "%FT%T", &parts);
-	time_t seconds = timegm(&parts);
-	char date[32];
+	time_t seconds;
+	const char *fraction = time_read(stamp.text, &seconds);
 
-	if (!fraction || !localtime_r(&seconds, &parts))
-		return stamp;
-	strftime(date, sizeof(date), "%F %T", &parts);
-	return cell_printf("%s%.4s", date, fraction);
+	return cell_printf("%s%.4s", format_time(field(event, "time")).text, fraction ?: "");
 }
 
 static void print_lid_changes(FILE *out, const json_t *changes)

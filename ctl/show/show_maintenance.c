@@ -1,28 +1,11 @@
 #include "ctl/show/show_maintenance.h"
 
 #include <string.h>
-#include <time.h>
 
 #include "ctl/formats.h"
 #include "ctl/show/show_partitions.h"
 
 enum { DRAINS_IN_STATUS = 5 };
-
-static struct cell format_time(const json_t *stamp)
-{
-	struct tm parts = { 0 };
-	char date[32];
-
-	if (!strptime(json_string_value(stamp) ?: "", "%FT%T", &parts))
-		return cell_of(stamp);
-
-	time_t seconds = timegm(&parts);
-
-	if (!localtime_r(&seconds, &parts))
-		return cell_of(stamp);
-	strftime(date, sizeof(date), "%F %T", &parts);
-	return cell_printf("%s", date);
-}
 
 /* Prints ", by alice (as root) since 2027-01-02 15:04:05: the reason", as far as that is known. */
 static void show_note(FILE *out, const json_t *place)

@@ -21,7 +21,7 @@
 /* A slice of this many table entries takes about a millisecond. */
 enum { STEPS_PER_SLICE = 100000, MAX_PROBLEMS = 1024 };
 
-/* What a problem touches. The first that holds is shown. */
+/* What a problem touches. If several hold, the last of them is shown. */
 enum touch { TOUCHES_NOTHING, TOUCHES_SUBNET, TOUCHES_ROUTE, TOUCHES_LEAF, TOUCHES_NODE };
 
 struct question {
